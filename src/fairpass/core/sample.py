@@ -1,0 +1,53 @@
+"""One answer to a task, on its way from a file to a result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from fairpass.core.verdict import Check, Outcome, Reason, Verdict
+
+Form = Literal["completion", "program", "reply"]
+"""A completion continues the task's starter; a program stands alone; a reply is chat that holds code."""
+
+
+class Attempt(NamedTuple):
+    text: str
+    form: Form = "completion"
+    cut_off: bool = False
+
+
+class Sample(NamedTuple):
+    task_id: str
+    attempt: Attempt
+    extra: Mapping[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """The code found in an attempt. With a `failure`, there is nothing that could run."""
+
+    code: str
+    repairs: tuple[str, ...] = ()
+    failure: Verdict | None = None
+    fingerprint: str | None = None
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """One sample and its verdict."""
+
+    task_id: str
+    sample: int
+    outcome: Outcome
+    reason: Reason
+    score: float
+    detail: str
+    submission: str
+    code: str
+    output: str
+    checks: tuple[Check, ...] = ()
+    repairs: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    extra: Mapping[str, Any] = field(default_factory=dict)

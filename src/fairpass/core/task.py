@@ -1,0 +1,87 @@
+"""A task is a request, an environment, a stop and a scorer."""
+
+import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
+
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.verdict import Verdict
+
+MAX_TIMEOUT_SECONDS = 86_400
+MAX_MEGABYTES = 1 << 20
+MIN_MEMORY_MB = 64
+
+Calibration = Mapping[str, Any]
+"""What a scorer learned from running the reference, as JSON."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Environment(Frozen):
+    """What one sample may use, over its whole process tree."""
+
+    timeout: Annotated[float, Field(gt=0, le=MAX_TIMEOUT_SECONDS)] = 3
+    scale_timeout: bool = True
+    memory_mb: Annotated[int, Field(ge=MIN_MEMORY_MB, le=MAX_MEGABYTES)] = 2048
+    processes: Annotated[int, Field(ge=1, le=4096)] = 64
+    output_mb: Annotated[int, Field(ge=1, le=1024)] = 16
+    disk_mb: Annotated[int, Field(ge=1, le=MAX_MEGABYTES)] = 128
+
+
+class Stop(Frozen):
+    """When a solver must stop. With nothing set, that is when it submits."""
+
+    steps: Annotated[int, Field(ge=1)] | None = None
+    tokens: Annotated[int, Field(ge=1)] | None = None
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    dollars: Annotated[float, Field(gt=0)] | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    sandbox: Sandbox
+    seed: int = 0
+    calibration: Calibration = field(default_factory=dict)
+
+
+class Scorer(Frozen, ABC):
+    """A kind of task: its settings, and how it turns an attempt into a verdict."""
+
+    kind: str
+    version: ClassVar[int]
+    """Part of every cache key. Raise it when a change could alter a verdict."""
+
+    @abstractmethod
+    def extract(self, task: "Task", attempt: Attempt, repair: bool) -> Extraction:
+        """Find the code in an attempt, without running anything."""
+
+    @abstractmethod
+    def calibrate(self, task: "Task", reference: str, context: Context) -> Calibration:
+        """Run the reference. Raises BrokenTask unless it passes."""
+
+    @abstractmethod
+    def score(self, task: "Task", code: str, context: Context) -> Verdict:
+        """Raises BrokenTask where the task is at fault."""
+
+    def select_tests(self, *, base_only: bool, all_tests: bool) -> Self:
+        return self
+
+
+class Task(Frozen):
+    id: Annotated[str, Field(min_length=1, max_length=1000)]
+    request: str
+    starter: str = ""
+    environment: Environment = Environment()
+    stop: Stop = Stop()
+    scorer: SerializeAsAny[Scorer]
+    reference: str | None = None
+    date: datetime.date | None = None
+    group: str | None = None
+    tags: dict[str, str] = {}

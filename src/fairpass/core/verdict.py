@@ -1,0 +1,73 @@
+"""What a scorer says of one submission."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+Outcome = Literal["pass", "fail", "error"]
+
+
+class Reason(StrEnum):
+    PASSED = "passed"
+
+    WRONG_ANSWER = "wrong_answer"
+    RUNTIME_ERROR = "runtime_error"
+    SYNTAX_ERROR = "syntax_error"
+    NO_CODE = "no_code"
+    TRUNCATED = "truncated"
+    MISSING_FUNCTION = "missing_function"
+    EARLY_EXIT = "early_exit"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    WALL_TIMEOUT = "wall_timeout"
+    MEMORY_LIMIT = "memory_limit"
+    PROCESS_LIMIT = "process_limit"
+    OUTPUT_LIMIT = "output_limit"
+    DISK_LIMIT = "disk_limit"
+    NOT_RUN = "not_run"
+
+    BROKEN_TASK = "broken_task"
+    SANDBOX_ERROR = "sandbox_error"
+
+    @property
+    def outcome(self) -> Outcome:
+        if self is Reason.PASSED:
+            return "pass"
+        return "error" if self in (Reason.BROKEN_TASK, Reason.SANDBOX_ERROR) else "fail"
+
+
+TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
+
+BASE_SUITE = "base"
+"""A benchmark's original tests, where others have been added to them."""
+
+BASE_PASS = "base_pass"
+"""The metric that is 1 when those tests passed."""
+
+
+class Check(NamedTuple):
+    """The result of one test, or of `tests` in a row that went the same way."""
+
+    suite: str
+    first: int
+    tests: int
+    reason: Reason
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: Reason
+    detail: str = ""
+    score: float = 0.0
+    checks: tuple[Check, ...] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+    output: str = ""
+    provisional: bool = False
+    """It ran out of time on a crowded machine, so it gets one more run, alone."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.reason.outcome

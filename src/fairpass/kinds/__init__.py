@@ -1,0 +1,10 @@
+"""The kinds of task. Each is one folder and one line here."""
+
+from fairpass.core.task import Scorer
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.stdio.scorer import StdioScorer
+
+SCORERS: dict[str, type[Scorer]] = {
+    "function": FunctionScorer,
+    "stdio": StdioScorer,
+}

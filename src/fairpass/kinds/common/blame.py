@@ -1,0 +1,65 @@
+"""Turns how a process ended, and how each test went, into a verdict."""
+
+import signal
+from collections.abc import Sequence
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sandbox import Ending
+from fairpass.core.task import Environment
+from fairpass.core.verdict import BASE_PASS, BASE_SUITE, TIMEOUTS, Check, Reason, Verdict
+
+# The kernel refuses a request past a limit, and Python reports that as an exception.
+_REFUSALS = {
+    "MemoryError": Reason.MEMORY_LIMIT,
+    "[Errno 12]": Reason.MEMORY_LIMIT,
+    "[Errno 27]": Reason.DISK_LIMIT,
+    "[Errno 28]": Reason.DISK_LIMIT,
+    "BlockingIOError: [Errno 11]": Reason.PROCESS_LIMIT,
+    "can't start new thread": Reason.PROCESS_LIMIT,
+}
+
+
+def reason_for_exception(text: str) -> Reason:
+    return next((reason for sign, reason in _REFUSALS.items() if sign in text), Reason.RUNTIME_ERROR)
+
+
+def explain_ending(ending: Ending, environment: Environment) -> tuple[Reason, str]:
+    """For a process that was stopped, or that ended before it should have."""
+    if ending.limit:
+        reason = Reason(ending.limit)
+        return reason, {
+            Reason.TIMEOUT: f"stopped after {ending.cpu_seconds:.1f} s of CPU time",
+            Reason.WALL_TIMEOUT: f"stopped after waiting for {ending.asleep_seconds:.1f} s",
+            Reason.MEMORY_LIMIT: f"used more than {environment.memory_mb} MB of memory",
+            Reason.PROCESS_LIMIT: f"ran more than {environment.processes} processes and threads",
+            Reason.OUTPUT_LIMIT: f"printed more than {environment.output_mb} MB",
+        }[reason]
+    if ending.status < 0:
+        return Reason.CRASH, f"ended by signal {-ending.status} ({signal.strsignal(-ending.status)})"
+    return Reason.EARLY_EXIT, f"exited with status {ending.status} before the tests were done"
+
+
+def verdict_from(checks: Sequence[Check], cpu_seconds: float, output: str, crowded: bool) -> Verdict:
+    """A pass needs a positive result from every test."""
+    total = sum(check.tests for check in checks)
+    if total == 0:
+        raise BrokenTask("the task has no tests")
+    failures = [check for check in checks if check.reason != Reason.PASSED]
+    first = min(failures, key=lambda check: check.reason == Reason.NOT_RUN, default=checks[0])
+    metrics = {"cpu_seconds": round(cpu_seconds, 4)}
+    if {check.suite for check in checks} > {BASE_SUITE}:
+        metrics[BASE_PASS] = float(all(check.suite != BASE_SUITE for check in failures))
+    return Verdict(
+        reason=first.reason,
+        detail=first.detail if first.reason != Reason.NOT_RUN else f"test {first.first} was never reached",
+        score=1 - sum(check.tests for check in failures) / total,
+        checks=tuple(checks),
+        metrics=metrics,
+        output=output,
+        provisional=crowded and any(check.reason in TIMEOUTS for check in failures),
+    )
+
+
+def require_pass(reference: Verdict) -> None:
+    if reference.outcome != "pass":
+        raise BrokenTask(f"the reference fails its own tests ({reference.reason}): {reference.detail}")

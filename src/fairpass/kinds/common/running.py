@@ -1,0 +1,56 @@
+"""How Python code is run, and how long it is given."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from fairpass.core.sandbox import Code, Limits
+from fairpass.core.task import Environment, Frozen
+
+REFERENCE_FACTOR = 4
+_MIN_REFERENCE_SECONDS = 30
+_MEGABYTE = 1 << 20
+
+# Each set of preloaded modules costs a warm interpreter, so there are few.
+_PRELOADS = {
+    re.compile(r"\bnumpy\b"): ("numpy", "numpy.random"),
+    re.compile(r"\b(?:import|from) +(?:random|statistics)\b"): ("random", "statistics", "datetime", "string"),
+}
+
+
+class Tolerance(Frozen):
+    """A float is right within `absolute + relative * |expected|`."""
+
+    absolute: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+    relative: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+
+
+def runnable(source: str, prelude: str, seed: int) -> Code:
+    text = prelude + "\n" + source
+    preload = tuple(name for mention, names in _PRELOADS.items() if mention.search(text) for name in names)
+    return Code(source, prelude, seed, preload)
+
+
+def limits_of(environment: Environment, cpu_seconds: float) -> Limits:
+    return Limits(
+        cpu=cpu_seconds,
+        memory=environment.memory_mb * _MEGABYTE,
+        processes=environment.processes,
+        output=environment.output_mb * _MEGABYTE,
+        disk=environment.disk_mb * _MEGABYTE,
+    )
+
+
+def task_code_limits(environment: Environment, cpu_seconds: float) -> Limits:
+    """For tests and checkers, which a tight limit on submissions must not starve."""
+    return Limits(*map(max, limits_of(environment, cpu_seconds), limits_of(Environment(), 0)))  # type: ignore[arg-type]
+
+
+def seconds_for_sample(environment: Environment, reference_seconds: float) -> float:
+    scaled = REFERENCE_FACTOR * reference_seconds if environment.scale_timeout else 0
+    return max(environment.timeout, scaled)
+
+
+def seconds_for_reference(environment: Environment) -> float:
+    return max(_MIN_REFERENCE_SECONDS, 10 * environment.timeout)

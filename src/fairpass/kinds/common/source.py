@@ -1,0 +1,104 @@
+"""Questions about Python source, answered without running it."""
+
+import ast
+import re
+import warnings
+from types import CodeType
+
+from fairpass.core.content import content_key
+
+MAX_CODE_CHARACTERS = 1_000_000
+_FILE_NAME = "<graded code>"
+_UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
+
+
+def silence_syntax_warnings() -> None:
+    """An odd escape in graded code is no concern of whoever runs fairpass."""
+    warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))
+
+
+def compile_or_explain(source: str) -> CodeType | str:
+    if len(source) > MAX_CODE_CHARACTERS:
+        return f"the code is longer than {MAX_CODE_CHARACTERS:,} characters"
+    try:
+        return compile(source, _FILE_NAME, "exec", dont_inherit=True, optimize=2)
+    except SyntaxError as error:
+        return f"{type(error).__name__}: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
+    except _UNREADABLE as error:
+        return f"{type(error).__name__}: {error or 'the code is nested too deeply'}"
+
+
+def compiles(source: str) -> bool:
+    return isinstance(compile_or_explain(source), CodeType)
+
+
+def statements(source: str) -> list[ast.stmt]:
+    """Empty if the source does not parse."""
+    try:
+        return ast.parse(source, _FILE_NAME).body
+    except _UNREADABLE:
+        return []
+
+
+def fingerprint(code: CodeType) -> str:
+    """The same for programs that differ only in comments, docstrings, asserts and layout."""
+    parts: list[str] = []
+    pending = [code]
+    for block in pending:
+        pending += [constant for constant in block.co_consts if isinstance(constant, CodeType)]
+        constants = [_spell(constant) for constant in block.co_consts if not isinstance(constant, CodeType)]
+        parts.append(f"{block.co_code.hex()}{block.co_names}{block.co_varnames}{constants}")
+    return content_key(*parts)
+
+
+def _spell(constant: object) -> str:
+    if isinstance(constant, frozenset):
+        return str(sorted(map(_spell, constant)))
+    if isinstance(constant, tuple):
+        return str(tuple(map(_spell, constant)))
+    return hex(constant) if type(constant) is int else ascii(constant)
+
+
+def names_bound(statement: ast.stmt) -> set[str]:
+    """What a top-level definition, import or assignment names."""
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return {statement.name}
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+        return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return set()
+
+
+def names_used(body: list[ast.stmt]) -> set[str]:
+    names = (node for statement in body for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Load)}
+
+
+def text_of(body: list[ast.stmt], source: str) -> str:
+    """The whole lines that these top-level statements stand on."""
+    lines = re.split(r"\r\n|\r|\n", source)
+    numbers = {
+        number
+        for statement in body
+        for number in range(_first_line(statement), (statement.end_lineno or statement.lineno) + 1)
+    }
+    return "".join(lines[number - 1] + "\n" for number in sorted(numbers))
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+
+
+def helpers_of(starter: str, to_be_written: set[str]) -> str:
+    """The starter's imports and finished definitions."""
+    indent = re.findall(r"^[ \t]*(?=\S)", starter, re.MULTILINE)[-1:] or [""]
+    completed = starter if statements(starter) else f"{starter.rstrip()}\n{indent[0]}    pass\n"
+    finished = [
+        statement
+        for statement in statements(completed)
+        if not names_bound(statement) & to_be_written
+        and not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+    ]
+    return text_of(finished, completed)

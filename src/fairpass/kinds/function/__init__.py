@@ -1,0 +1,1 @@
+"""Tasks whose tests call a function, or use a class, that the submission defines."""

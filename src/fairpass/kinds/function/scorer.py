@@ -1,0 +1,160 @@
+"""Grades a function. Its tests run in a process of their own, and only plain data comes back to them."""
+
+import json
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.sandbox import Exam, Examined, Sitting
+from fairpass.core.task import Calibration, Context, Environment, Frozen, Scorer, Task
+from fairpass.core.verdict import BASE_SUITE, Check, Reason, Verdict
+from fairpass.kinds.common import blame, running
+from fairpass.kinds.common.extraction import Extractor
+from fairpass.kinds.function.stateless import is_stateless
+
+# However many cases there are, a sample gets at most this many timeouts' worth in all.
+_MAX_TIMEOUTS_IN_ALL = 60
+_JUDGE_SPARE_SECONDS = 10
+
+Name = Annotated[str, Field(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)?$")]
+
+_extractor = lru_cache(maxsize=256)(Extractor)
+_is_stateless = lru_cache(maxsize=256)(is_stateless)
+
+
+class Case(Frozen):
+    args: list[Any]
+    expected: Any
+
+
+class FunctionScorer(Scorer):
+    version = 1
+
+    kind: Literal["function"] = "function"
+    entry_point: Name
+    exports: tuple[Name, ...] = ()
+    tests: str = ""
+    cases: list[Case] = []
+    inputs: dict[str, list[list[Any]]] = {}
+    tolerance: running.Tolerance = running.Tolerance()
+    checker: str = ""
+    prelude: str = ""
+    fail_fast: bool = False
+
+    @model_validator(mode="after")
+    def _suites_have_their_own_names(self) -> Self:
+        if {"tests", "cases"} & set(self.inputs):
+            raise ValueError("a list of inputs cannot be called `tests` or `cases`")
+        return self
+
+    def select_tests(self, *, base_only: bool, all_tests: bool) -> Self:
+        inputs = {BASE_SUITE: self.inputs[BASE_SUITE]} if base_only and BASE_SUITE in self.inputs else self.inputs
+        return self.model_copy(update={"inputs": inputs, "fail_fast": self.fail_fast and not all_tests})
+
+    def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
+        return _extractor(task.starter, self.entry_point, self.exports).extract(attempt, repair)
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        seconds = running.seconds_for_reference(task.environment)
+        sitting = self._sitting(task.environment, seconds, {})._replace(learn=True)
+        code = running.runnable(reference, self.prelude, context.seed)
+        examined = context.sandbox.examine(code, self._exam(task, {"reference": reference}), sitting)
+        blame.require_pass(_verdict(examined, task.environment))
+        return {
+            "reference": reference,
+            "seconds": examined.ending.cpu_seconds,
+            "judge_seconds": examined.report["cpu_seconds"],
+            "answers": examined.report["answers"] or None,
+            "attributes_allowed": examined.report["used_attributes"],
+        }
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        environment, calibration = task.environment, context.calibration
+        if any(self.inputs.values()) and not calibration:
+            raise BrokenTask("the task has inputs, but no reference to give their expected values")
+        examined = context.sandbox.examine(
+            running.runnable(code, self.prelude, context.seed),
+            self._exam(task, calibration),
+            self._sitting(environment, environment.timeout, calibration),
+        )
+        return _verdict(examined, environment)
+
+    @cached_property
+    def _suites(self) -> list[dict[str, Any]]:
+        stated = {"cases": json.dumps([case.expected for case in self.cases])}
+        return [
+            {"name": name, "count": len(inputs), "inputs": json.dumps(inputs), "expected": stated.get(name)}
+            for name, inputs in {"cases": [case.args for case in self.cases], **self.inputs}.items()
+            if inputs
+        ]
+
+    def _exam(self, task: Task, calibration: Calibration) -> Exam:
+        if not self.tests.strip() and not self._suites:
+            raise BrokenTask("the task has no tests")
+        helpers = _extractor(task.starter, self.entry_point, self.exports).helpers if self.tests else ""
+        reference = calibration.get("reference", "") if self.inputs else ""
+        prelude = self.prelude if reference or self.checker else ""
+        return Exam(
+            entry_point=self.entry_point,
+            names=(self.entry_point, *self.exports),
+            helpers=helpers,
+            tests=self.tests if self.tests.strip() else "",
+            suites=self._suites,
+            answers=calibration.get("answers"),
+            reference=reference,
+            prelude=prelude,
+            checker=self.checker,
+            tolerance=(self.tolerance.absolute, self.tolerance.relative),
+            fail_fast=self.fail_fast,
+            stateless=_is_stateless(helpers, self.tests, reference, prelude, self.checker),
+        )
+
+    def _sitting(self, environment: Environment, timeout: float, calibration: Calibration) -> Sitting:
+        reference_seconds = calibration.get("seconds", 0)
+        script_seconds = max(timeout, running.seconds_for_sample(environment, reference_seconds))
+        cases = sum(suite["count"] for suite in self._suites)
+        in_all = script_seconds + timeout * min(cases, _MAX_TIMEOUTS_IN_ALL)
+        judging = running.REFERENCE_FACTOR * (calibration.get("judge_seconds", 0) + reference_seconds)
+        return Sitting(
+            limits=running.limits_of(environment, in_all),
+            judge_limits=running.task_code_limits(environment, in_all + judging + _JUDGE_SPARE_SECONDS),
+            script_seconds=script_seconds,
+            case_seconds=timeout,
+            scaled=environment.scale_timeout,
+            learn=False,
+            attributes_allowed=calibration.get("attributes_allowed", True),
+        )
+
+
+def _verdict(examined: Examined, environment: Environment) -> Verdict:
+    ending, report = examined.ending, examined.report
+    if report is None:
+        if not examined.judge_was_ready:
+            raise BrokenTask(f"the task's own code did not load ({examined.judge_limit or 'it ended'})")
+        # Charged to the submission, or returning a monstrous value would turn a failure into an error.
+        reason = Reason(ending.limit or examined.judge_limit or Reason.CRASH)
+        stopped = Check("tests", 1, 1, reason, "the tests did not finish on what the code returned")
+        return blame.verdict_from([stopped], ending.cpu_seconds, ending.stdout, ending.crowded)
+    try:
+        if "broken" in report:
+            raise BrokenTask(str(report["broken"]))
+        checks = [_check(examined, environment, *row) for row in report["checks"]]
+    except (KeyError, TypeError, ValueError):
+        raise BrokenTask("the task's own code wrote to the grader's pipe") from None
+    if ending.limit and all(check.reason == Reason.PASSED for check in checks):
+        checks.append(Check("limits", 1, 1, *blame.explain_ending(ending, environment)))
+    return blame.verdict_from(checks, ending.cpu_seconds, ending.stdout, ending.crowded)
+
+
+def _check(
+    examined: Examined, environment: Environment, suite: str, first: int, tests: int, said: str | None, detail: str
+) -> Check:
+    if said is None:
+        reason, why = blame.explain_ending(examined.ending, environment)
+        detail = f"{detail}\n{why}".strip()
+    else:
+        reason = blame.reason_for_exception(detail) if said == Reason.RUNTIME_ERROR else Reason(said)
+    return Check(str(suite), int(first), int(tests), reason, str(detail))

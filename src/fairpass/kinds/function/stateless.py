@@ -1,0 +1,29 @@
+"""Whether a task's own code could carry anything from one sample to the next."""
+
+import ast
+import re
+
+from fairpass.kinds.common.source import statements
+
+_PURE_MODULES = frozenset(
+    {"bisect", "cmath", "collections", "copy", "functools", "hashlib", "heapq", "itertools", "math"}
+    | {"operator", "random", "re", "string", "typing"}  # The judge seeds `random` anew for each sample.
+)
+_REACHES_OUTSIDE = re.compile(r"\b(?:eval|exec|open|setattr|delattr|getattr|globals|vars)\b|__\w+__")
+
+
+def is_stateless(*sources: str) -> bool:
+    """True only for code that, run in a fresh namespace, can change nothing outside it."""
+    if any(map(_REACHES_OUTSIDE.search, sources)):
+        return False
+    return all(_is_harmless(node) for text in sources for top in statements(text) for node in ast.walk(top))
+
+
+def _is_harmless(node: ast.AST) -> bool:
+    if isinstance(node, ast.Import):
+        return all(alias.name in _PURE_MODULES for alias in node.names)
+    if isinstance(node, ast.ImportFrom):
+        return node.module in _PURE_MODULES
+    if isinstance(node, ast.Attribute):
+        return isinstance(node.ctx, ast.Load) and not node.attr.startswith("_")
+    return True

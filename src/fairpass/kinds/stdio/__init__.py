@@ -1,0 +1,1 @@
+"""Tasks whose submission is a program that reads standard input and writes standard output."""

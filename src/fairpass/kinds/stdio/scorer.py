@@ -1,0 +1,112 @@
+"""Grades a program by what it prints. Each test is a fresh process on real file descriptors."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.sandbox import Ending
+from fairpass.core.task import Calibration, Context, Frozen, Scorer, Task
+from fairpass.core.verdict import TIMEOUTS, Check, Reason, Verdict
+from fairpass.kinds.common import blame, running
+from fairpass.kinds.common.extraction import Extractor
+from fairpass.kinds.stdio.compare import Comparison, difference, shorten
+
+_SUITE = "tests"
+_KEPT_OUTPUT = 2000
+
+_CHECKER_DRIVER = """\
+import contextlib, json, sys
+source, *arguments = json.load(sys.stdin)
+namespace = {"__name__": "checker"}
+with contextlib.redirect_stdout(sys.stderr):
+    exec(compile(source, "checker", "exec"), namespace)
+    accepted = namespace["check"](*arguments)
+print(repr(accepted.item() if type(accepted).__module__ == "numpy" else accepted))
+"""
+
+
+class Case(Frozen):
+    input: str
+    output: str
+
+
+class StdioScorer(Scorer):
+    version = 1
+
+    kind: Literal["stdio"] = "stdio"
+    cases: list[Case]
+    compare: Comparison = "lines"
+    tolerance: running.Tolerance = running.Tolerance()
+    checker: str = ""
+    prelude: str = ""
+
+    def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
+        return Extractor(task.starter, None).extract(attempt, repair)
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        allowed = [running.seconds_for_reference(task.environment)] * len(self.cases)
+        verdict, seconds = self._run_cases(task, reference, allowed, context)
+        blame.require_pass(verdict)
+        return {"seconds": sum(seconds), "each": seconds}
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        reference_seconds = context.calibration.get("each") or [0] * len(self.cases)
+        allowed = [running.seconds_for_sample(task.environment, seconds) for seconds in reference_seconds]
+        return self._run_cases(task, code, allowed, context)[0]
+
+    def _run_cases(
+        self, task: Task, source: str, allowed: Sequence[float], context: Context
+    ) -> tuple[Verdict, list[float]]:
+        code = running.runnable(source, self.prelude, context.seed)
+        checks: list[Check] = []
+        seconds: list[float] = []
+        output, crowded = "", False
+        for number, (case, cpu_seconds) in enumerate(zip(self.cases, allowed, strict=True), 1):
+            limits = running.limits_of(task.environment, cpu_seconds)
+            limits = limits._replace(output=max(limits.output, 2 * len(case.output.encode(errors="replace"))))
+            ending = context.sandbox.run(code, case.input, limits)
+            reason, detail = self._judge(task, case, ending, context)
+            seconds.append(ending.cpu_seconds)
+            if reason == Reason.PASSED:
+                checks.append(Check(_SUITE, number, 1, reason))
+                continue
+            checks.append(Check(_SUITE, number, 1, reason, f"input {shorten(case.input)}\n{detail}"))
+            output = output or ending.stdout[:_KEPT_OUTPUT]
+            if reason in TIMEOUTS:  # The other tests would most likely each cost as much.
+                crowded = ending.crowded
+                if number < len(self.cases):
+                    checks.append(Check(_SUITE, number + 1, len(self.cases) - number, Reason.NOT_RUN))
+                break
+        return blame.verdict_from(checks, sum(seconds), output, crowded), seconds
+
+    def _judge(self, task: Task, case: Case, ending: Ending, context: Context) -> tuple[Reason, str]:
+        if ending.limit or ending.status < 0:
+            return blame.explain_ending(ending, task.environment)
+        if ending.status:
+            complaint = _last_line(ending.stderr) or f"exited with status {ending.status}"
+            return blame.reason_for_exception(complaint), complaint
+        if not self.checker:
+            found = difference(ending.stdout, case.output, self.compare, self.tolerance)
+        else:
+            accepted = self._checker_accepts(task, case, ending.stdout, context)
+            found = None if accepted else f"the checker rejects {shorten(ending.stdout)}"
+        return (Reason.WRONG_ANSWER, found) if found else (Reason.PASSED, "")
+
+    def _checker_accepts(self, task: Task, case: Case, printed: str, context: Context) -> bool:
+        ending = context.sandbox.run(
+            running.runnable(_CHECKER_DRIVER, "", context.seed),
+            json.dumps([self.checker, case.input, case.output, printed]),
+            running.task_code_limits(task.environment, running.seconds_for_reference(task.environment)),
+        )
+        if ending.limit or ending.status:
+            raise BrokenTask(f"the checker failed: {ending.limit or _last_line(ending.stderr) or 'it ended'}")
+        answer = ending.stdout.strip()
+        if answer not in ("True", "False"):
+            raise BrokenTask(f"the checker returned {answer[:100] or 'nothing'}, not True or False")
+        return answer == "True"
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]

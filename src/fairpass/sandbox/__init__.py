@@ -1,0 +1,1 @@
+"""Runs foreign code. `backends.choose` picks the isolation; `guest/` is what runs inside."""

@@ -1,0 +1,8 @@
+"""The only code that runs inside a sandbox. Standard library only, Python 3.6 and later.
+
+supervisor          takes jobs from the host and enforces limits; never runs foreign code
+  zygote            a warm interpreter that only forks; never sees a test, an answer or a sample
+    submission      one sample, in namespaces of its own
+  zygote
+    judge           one task's tests, in namespaces of its own; talks to the submission over two pipes
+"""

@@ -1,0 +1,123 @@
+"""Tests given as data: arguments, with the expected value stated or left to the reference.
+
+The reference's answers can be huge, so only their digests are kept. A result with the same digest is right;
+for any other, the reference runs again here and the two values are compared.
+"""
+
+import copy
+import hashlib
+from typing import Any, Callable, Dict, List, Optional, Tuple
+
+from . import codec
+from .compare import matches
+from .remote import TASK_MODULE, Halt, Raised, Remote, brief
+from .script_tests import BrokenTests
+from .tally import NOT_RUN, PASSED, Tally
+
+_REFERENCE_FACTOR = 4
+_OPAQUE = b'{"$":"opaque"'
+
+Json = Dict[str, Any]
+
+
+def _digest(payload: bytes) -> str:
+    return hashlib.sha256(payload).hexdigest()[:32]
+
+
+class Cases:
+    """One suite. With `learned`, a run is the reference's own, and its digests and times are put there."""
+
+    def __init__(self, suite: Json, exam: Json, answers: Optional[Json]) -> None:
+        self.name = suite["name"]
+        self.count = suite["count"]
+        self._suite = suite
+        self._exam = exam
+        self._digests: List[str] = answers["digests"] if answers else [""] * self.count
+        self._seconds: Dict[str, float] = answers["seconds"] if answers else {}
+        self._inputs: Optional[List[Any]] = None
+        self._functions: Dict[str, Any] = {}
+
+    def run(
+        self, remote: Remote, function: Any, tally: Tally, job: Json, timed: Callable[[float], None], learned: Json
+    ) -> bool:
+        """Whether testing should go on."""
+        self._functions = {}
+        stated = self._suite["expected"] and codec.decode(self._suite["expected"].encode())
+        digests, times = learned.setdefault("digests", []), learned.setdefault("seconds", {})
+        for index in range(self.count):
+            slow_reference = _REFERENCE_FACTOR * self._seconds.get(str(index), 0) if job["scaled"] else 0
+            timed(max(job["case_seconds"], slow_reference))
+            try:
+                if index == 0:
+                    remote.call_each(function, self._suite["inputs"])
+                payload, seconds = remote.next_value()
+                reason, detail = self._judge(index, payload, stated, job["learn"], digests)
+                if seconds:
+                    times[str(index)] = seconds
+            except Raised as raised:
+                reason, detail = "runtime_error", raised.text
+            except Halt as halt:
+                reason, detail = halt.reason, halt.detail
+            if reason == PASSED:
+                tally.add(self.name, PASSED)
+                continue
+            arguments = ", ".join(map(brief, self._arguments(index)))
+            tally.add(self.name, reason, f"{self._exam['entry_point']}({arguments})\n{detail}".strip())
+            if remote.halt or self._exam["fail_fast"]:
+                tally.add(self.name, NOT_RUN, count=self.count - index - 1)
+                return False
+        return True
+
+    def _judge(
+        self, index: int, payload: bytes, stated: Any, learn: bool, digests: List[str]
+    ) -> Tuple[Optional[str], str]:
+        digest = _digest(payload)
+        if digest == self._digests[index]:
+            return PASSED, ""
+        if learn:
+            # Two opaque objects look alike, so they are never passed on their looks.
+            comparable = _OPAQUE not in payload
+            digests.append(digest if comparable else "")
+            if comparable and not stated and not self._exam["checker"]:
+                return PASSED, ""
+        try:
+            got = codec.decode(payload)
+        except (ValueError, MemoryError):
+            return "wrong_answer", "what it returned is too large, or is not plain data"
+        if stated:
+            expected = stated[index]
+            if isinstance(got, tuple) and isinstance(expected, list):
+                got = list(got)  # A task file has only lists.
+        else:
+            expected = self._trusted("reference", self._exam["entry_point"], self._arguments(index))
+            expected = codec.decode(codec.encode(expected)) if self._digests[index] == "" else expected
+        if self._accepts(index, got, expected):
+            return PASSED, ""
+        return "wrong_answer", f"returned {brief(got)}\nexpected {brief(expected)}"
+
+    def _accepts(self, index: int, got: Any, expected: Any) -> bool:
+        if not self._exam["checker"]:
+            return matches(got, expected, *self._exam["tolerance"])
+        accepted = self._trusted("checker", "check", [self._arguments(index), expected, got])
+        if type(accepted).__name__ not in ("bool", "bool_"):
+            raise BrokenTests(f"the checker returned {brief(accepted)}, not True or False")
+        return bool(accepted)
+
+    def _arguments(self, index: int) -> Any:
+        if self._inputs is None:
+            self._inputs = codec.decode(self._suite["inputs"].encode())
+        return copy.deepcopy(self._inputs[index])
+
+    def _trusted(self, part: str, name: str, arguments: List[Any]) -> Any:
+        """Call a function of the task's own reference or checker."""
+        try:
+            if part not in self._functions:
+                namespace: Json = {"__name__": TASK_MODULE}
+                exec(self._exam["prelude"], namespace)
+                exec(compile(self._exam[part], part, "exec"), namespace)
+                owner, _, attribute = name.rpartition(".")
+                found = getattr(namespace[owner](), attribute) if owner in namespace else namespace[attribute]
+                self._functions[part] = found
+            return self._functions[part](*arguments)
+        except BaseException as error:
+            raise BrokenTests(f"the {part} raised {type(error).__name__}: {error}"[:400]) from None

@@ -1,0 +1,200 @@
+"""Plain data as JSON. Decoding builds only the types listed here, so a sender cannot bring behaviour along.
+
+What JSON lacks is tagged: the tuple (1, 2) is {"$": "tuple", "v": [1, 2]}.
+"""
+
+import importlib
+import json
+import sys
+from collections import Counter, OrderedDict, abc, deque, namedtuple
+from typing import Any, Callable, Dict, Optional, Union
+
+MAX_DEPTH = 200
+# Decimal conversion is quadratic, so larger integers travel in hexadecimal.
+_LARGE = 1 << 1024
+_SLICE = 4096
+_VERBATIM = frozenset({str, float, bool, type(None)})
+_NUMBERS = frozenset({int, float, bool})
+
+Payload = Union[bytes, bytearray]
+Tagger = Callable[[Any], Dict[str, Any]]
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class TooDeep(ValueError):
+    """The value contains itself, or is nested past MAX_DEPTH."""
+
+
+def tagged(tag: str, value: Any) -> Dict[str, Any]:
+    return {"$": tag, "v": value}
+
+
+def opaque(value: Any) -> Dict[str, Any]:
+    return tagged("opaque", type(value).__name__)
+
+
+class Opaque:
+    """Stands for something that was not plain data. It equals nothing."""
+
+    def __init__(self, type_name: str) -> None:
+        self._type_name = str(type_name)
+
+    def __repr__(self) -> str:
+        return f"<{self._type_name} object>"
+
+
+def encode(value: Any, other: Tagger = opaque) -> Payload:
+    """`other` tags each object that is not plain data."""
+    if type(value) is not list or len(value) <= _SLICE:
+        return to_json(simplify(value, other)).encode()
+    # Slices keep a huge list from being held three times over.
+    text = bytearray(b"[")
+    for start in range(0, len(value), _SLICE):
+        text += to_json(simplify(value[start : start + _SLICE], other))[1:-1].encode()
+        text += b","
+    text[-1:] = b"]"
+    return text
+
+
+def simplify(value: Any, other: Tagger = opaque, depth: int = 0) -> Any:
+    """The value as JSON can hold it."""
+    kind = type(value)
+    if kind in _VERBATIM:
+        return value
+    if kind is int:
+        return value if -_LARGE < value < _LARGE else tagged("int", hex(value))
+    if depth > MAX_DEPTH:
+        raise TooDeep
+    if isinstance(value, list):
+        return _simplify_items(value if kind is list else list(value), other, depth)
+    if kind is tuple:
+        return tagged("tuple", _simplify_items(value, other, depth))
+    if kind is dict and "$" not in value and all(type(key) is str for key in value):
+        return {key: simplify(item, other, depth + 1) for key, item in value.items()}
+    parts = _take_apart(value)
+    if parts is None:
+        return other(value)
+    return tagged(parts[0], simplify(parts[1], other, depth + 1))
+
+
+def _simplify_items(items: Any, other: Tagger, depth: int) -> Any:
+    kinds = set(map(type, items))
+    if kinds <= _VERBATIM or (kinds <= _NUMBERS and min(items) > -_LARGE and max(items) < _LARGE):
+        return items
+    return [simplify(item, other, depth + 1) for item in items]
+
+
+def _take_apart(value: Any) -> Any:
+    """A tag and the parts that rebuild the value, or None. A subclass crosses as its plain base."""
+    if isinstance(value, dict):
+        tag = next((kind.__name__ for kind in (Counter, OrderedDict) if isinstance(value, kind)), "dict")
+        return tag, [[key, item] for key, item in value.items()]
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return "namedtuple", [type(value).__name__, list(value._fields), list(value)]
+    for container in (tuple, set, frozenset, deque):
+        if isinstance(value, container):
+            return container.__name__, list(value)
+    if isinstance(value, (abc.KeysView, abc.ItemsView)):
+        return ("keys" if isinstance(value, abc.KeysView) else "items"), list(value)
+    if isinstance(value, (bytes, bytearray)):
+        return ("bytes" if isinstance(value, bytes) else "bytearray"), value.hex()
+    if isinstance(value, complex):
+        return "complex", [float(value.real), float(value.imag)]
+    if isinstance(value, range):
+        return "range", [value.start, value.stop, value.step]
+    if isinstance(value, str):
+        return "plain", str.__str__(value)
+    if isinstance(value, (int, float)):
+        return "plain", int.__int__(value) if isinstance(value, int) else float.__float__(value)
+    return _take_apart_library_value(value)
+
+
+def _take_apart_library_value(value: Any) -> Any:
+    def is_a(module: str, name: str) -> bool:
+        return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+    if is_a("numpy", "generic"):
+        return "plain", value.item()
+    if is_a("numpy", "ndarray") and value.dtype.kind in "biufcUO":
+        return "ndarray", [value.ravel().tolist(), value.dtype.str, list(value.shape)]
+    if is_a("decimal", "Decimal"):
+        return "Decimal", str(value)
+    if is_a("fractions", "Fraction"):
+        return "Fraction", [value.numerator, value.denominator]
+    if is_a("datetime", "timedelta"):
+        return "timedelta", [value.days, value.seconds, value.microseconds]
+    if is_a("datetime", "datetime"):
+        return "datetime", [[*value.timetuple()[:6], value.microsecond], value.utcoffset()]
+    if is_a("datetime", "date"):
+        return "date", list(value.timetuple()[:3])
+    return None
+
+
+def _library(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+def _ndarray(items: Any, dtype: str, shape: Any) -> Any:
+    if _library("numpy", "dtype")(dtype).kind not in "biufcUO":
+        raise ValueError("unsupported array type")
+    return _library("numpy", "fromiter")(items, dtype, len(items)).reshape(shape)
+
+
+def _datetime(fields: Any, offset: Any) -> Any:
+    zone = None if offset is None else _library("datetime", "timezone")(offset)
+    return _library("datetime", "datetime")(*fields, tzinfo=zone)
+
+
+def _namedtuple(name: str, fields: Any, items: Any) -> Any:
+    return namedtuple(name, fields, rename=True)(*items)
+
+
+BUILDERS: Dict[str, Callable[[Any], Any]] = {
+    "plain": lambda value: value,
+    "opaque": Opaque,
+    "int": lambda digits: int(digits, 16),
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "deque": deque,
+    "dict": dict,
+    "OrderedDict": OrderedDict,
+    "Counter": lambda pairs: Counter(dict(pairs)),
+    "keys": lambda keys: dict.fromkeys(keys).keys(),
+    "items": lambda pairs: dict(pairs).items(),
+    "namedtuple": lambda parts: _namedtuple(*parts),
+    "bytes": bytes.fromhex,
+    "bytearray": bytearray.fromhex,
+    "complex": lambda parts: complex(*parts),
+    "range": lambda parts: range(*parts),
+    "ndarray": lambda parts: _ndarray(*parts),
+    "Decimal": lambda text: _library("decimal", "Decimal")(text),
+    "Fraction": lambda parts: _library("fractions", "Fraction")(*parts),
+    "timedelta": lambda parts: _library("datetime", "timedelta")(*parts),
+    "date": lambda parts: _library("datetime", "date")(*parts),
+    "datetime": lambda parts: _datetime(*parts),
+}
+
+
+def decoder(extra: Optional[Dict[str, Callable[[Any], Any]]] = None) -> Callable[[Payload], Any]:
+    """A function that decodes one payload, and raises ValueError for anything malformed."""
+    builders = dict(BUILDERS, **(extra or {}))
+
+    def rebuild(node: Dict[str, Any]) -> Any:
+        return builders[node["$"]](node["v"]) if "$" in node else node
+
+    from_json = json.JSONDecoder(object_hook=rebuild).decode
+
+    def decode(payload: Payload) -> Any:
+        try:
+            return from_json(payload.decode())
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise ValueError(f"not plain data: {error!r}"[:200]) from None
+
+    return decode
+
+
+decode = decoder()

@@ -1,0 +1,79 @@
+"""What a zygote puts around each child, and takes down after it."""
+
+import os
+import signal
+
+from . import linux
+
+
+class Namespaces:
+    """Fresh PID, mount and IPC namespaces for each child, and a network that no earlier child has used."""
+
+    def __init__(self) -> None:
+        linux.set_inspectable(False)
+        self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
+        self._renew_network()
+
+    def prepare(self) -> int:
+        """In the zygote, before the fork. Returns the process that adopts the child's orphans."""
+        linux.unshare(linux.NEW_PIDS)
+        self._init = linux.start_idle_init()
+        return self._init
+
+    def enter(self, disk_bytes: int) -> None:
+        """In the child."""
+        linux.unshare(linux.NEW_MOUNTS | linux.NEW_IPC)
+        linux.mount(b"proc", b"/proc")
+        linux.mount(b"tmpfs", b"/tmp", b"size=%d,nr_inodes=%d" % (disk_bytes, disk_bytes // 4096 + 16))
+        os.chdir("/tmp")
+        linux.set_capabilities(0)
+        linux.set_inspectable(True)  # Or /dev/stdin would not open.
+
+    def clean_up(self, child: int) -> None:
+        """In the zygote, once the child has ended."""
+        os.kill(self._init, signal.SIGKILL)
+        os.waitpid(self._init, 0)
+        linux.return_to_pid_namespace(self._own_pids)
+        # A network is slow to make, so it serves until a child sends a packet or leaves a socket in it.
+        if self._network_state() != self._unused_network:
+            self._renew_network()
+
+    def _renew_network(self) -> None:
+        linux.enter_new_network()
+        self._unused_network = self._network_state()
+
+    def _network_state(self) -> bytes:
+        sockets, traffic = (_read("/proc/self/net/" + name) for name in ("sockstat", "dev"))
+        return sockets.partition(b"\n")[0] + traffic
+
+
+def _read(path: str) -> bytes:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(fd, 8192)
+    finally:
+        os.close(fd)
+
+
+class ScratchFolder:
+    """For `--sandbox none`: an empty working folder and a process group, and no protection."""
+
+    def prepare(self) -> int:
+        import tempfile
+
+        self._folder = tempfile.TemporaryDirectory(prefix="fairpass-", dir=os.getcwd())
+        return 0
+
+    def enter(self, disk_bytes: int) -> None:
+        import tempfile
+
+        os.chdir(self._folder.name)
+        os.environ["TMPDIR"] = tempfile.tempdir = self._folder.name
+
+    def clean_up(self, child: int) -> None:
+        from contextlib import suppress
+
+        with suppress(OSError):
+            os.killpg(child, signal.SIGKILL)
+        with suppress(OSError):
+            self._folder.cleanup()

@@ -1,0 +1,107 @@
+"""The supervisor's end of a zygote, and of the confined children that it forks."""
+
+import fcntl
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import Any, Dict, List, Optional, Sequence, Tuple
+
+from .channel import packet_pair, send_packet
+
+_START = "import sys; sys.path.insert(0, {!r}); from guest.zygote import main; main()"
+_CONTROL_FD = 9
+# Before Linux 5.14, RLIMIT_NPROC counts all of a user's processes on the host, not just the sandbox's.
+_COUNTS_BY_NAMESPACE = [int(part) for part in os.uname().release.split("-")[0].split(".")[:2]] >= [5, 14]
+_HOST_PROCESS_ALLOWANCE = 4096
+
+
+class SetupFailed(Exception):
+    """A child could not be confined, so it ran nothing."""
+
+
+class Zygote:
+    def __init__(self, role: str, preload: Sequence[str], isolated: bool) -> None:
+        self.control, theirs = packet_pair()
+        start = _START.format(os.path.dirname(os.path.dirname(__file__)))
+        mode = "isolated" if isolated else "open"
+        if os.fork() == 0:
+            try:
+                os.dup2(fcntl.fcntl(theirs.fileno(), fcntl.F_DUPFD_CLOEXEC, _CONTROL_FD + 1), _CONTROL_FD)
+                os.execv(sys.executable, [sys.executable, "-sBc", start, str(_CONTROL_FD), mode, role, *preload])
+            finally:
+                os._exit(1)
+        theirs.close()
+        self.jail: Optional[Jail] = None
+
+
+class Jail:
+    """One confined process tree."""
+
+    def __init__(self, zygote: Zygote, fds: Sequence[int], limits: Dict[str, Any], max_processes: int) -> None:
+        self.control = zygote.control
+        self.status: Optional[int] = None
+        self.cpu_seconds = 0.0
+        send_packet(self.control, b"%d %d %d" % (limits["memory"], limits["disk"], max_processes), fds)
+        self.pid, self.init = map(int, self._expect(b"started"))
+
+    def wait(self) -> int:
+        """The exit code, or minus the signal. Returns once every process of the tree has gone."""
+        if self.status is None:
+            status, seconds = self._expect(b"ended")
+            self.cpu_seconds = float(seconds)
+            code = int(status)
+            self.status = -os.WTERMSIG(code) if os.WIFSIGNALED(code) else os.WEXITSTATUS(code)
+        return self.status
+
+    def kill(self) -> None:
+        if self.status is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+
+    def stop(self) -> int:
+        self.kill()
+        return self.wait()
+
+    def _expect(self, word: bytes) -> List[bytes]:
+        first, _, rest = self.control.recv(1024).partition(b" ")
+        if first != word:
+            raise SetupFailed(rest.decode() or "the warm interpreter has ended")
+        return rest.split()
+
+
+class Jails:
+    """Keeps one zygote for each role and set of preloaded modules."""
+
+    def __init__(self, isolated: bool) -> None:
+        self._isolated = isolated
+        self._zygotes: Dict[Tuple[str, ...], Zygote] = {}
+
+    def warm(self, role: str, preload: Sequence[str] = ()) -> Zygote:
+        key = (role, *preload)
+        if key not in self._zygotes:
+            self._zygotes[key] = Zygote(role, preload, self._isolated)
+        return self._zygotes[key]
+
+    def start(self, role: str, preload: Sequence[str], fds: Sequence[int], limits: Dict[str, Any]) -> Jail:
+        """`fds` become the child's descriptors 0, 1, 2 and so on, and are closed here."""
+        zygote = self.warm(role, preload)
+        zygote.jail = Jail(zygote, fds, limits, self._max_processes(limits["processes"]))
+        for fd in set(fds):
+            os.close(fd)
+        return zygote.jail
+
+    def stop_all(self) -> None:
+        for jail in self._running():
+            with suppress(SetupFailed, OSError):
+                jail.stop()
+
+    def _running(self) -> List[Jail]:
+        return [z.jail for z in self._zygotes.values() if z.jail is not None and z.jail.status is None]
+
+    def _max_processes(self, limit: int) -> int:
+        """RLIMIT_NPROC with room for one process too many, which the supervisor then sees and names."""
+        if not self._isolated:
+            return 0
+        ours = 1 + len(self._zygotes) + 2 * len(self._running()) + 1
+        return limit + 1 + (ours if _COUNTS_BY_NAMESPACE else _HOST_PROCESS_ALLOWANCE)

@@ -1,0 +1,134 @@
+"""Holds one task's tests, and runs them against each submission that the supervisor connects."""
+
+import io
+import json
+import os
+import random
+import select
+import sys
+import time
+from types import ModuleType
+from typing import Any, Dict, Optional
+
+from .case_tests import Cases
+from .channel import Channel, packet_socket, read_json_file, receive_packet, write_all
+from .remote import TASK_MODULE, Halt, Remote
+from .script_tests import SUITE, BrokenTests, Script
+from .tally import NOT_RUN, Tally
+
+_EXAM_FD, _SOCKET_FD, _MESSAGES_FD = 3, 4, 5
+_PROMPT_SECONDS = 0.03
+_MIN_LOAD_SECONDS = 3
+
+Json = Dict[str, Any]
+
+
+def _tell_supervisor(**message: Any) -> None:
+    write_all(_MESSAGES_FD, json.dumps(message).encode() + b"\n")
+
+
+class _Replies(io.RawIOBase):
+    """The pipe from the submission. Only when a result is slow to come is the supervisor asked to time it."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._poll = select.poll()
+        self._poll.register(fd, select.POLLIN)
+        self._allowance: Optional[float] = None
+        self._late_at = 0.0
+        self._being_timed = False
+
+    def timed(self, seconds: Optional[float]) -> None:
+        if self._being_timed:
+            _tell_supervisor(allow=None)
+        self._allowance, self._being_timed = seconds, False
+        self._late_at = time.monotonic() + _PROMPT_SECONDS
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._allowance is not None and not self._being_timed:
+            patience = self._late_at - time.monotonic()
+            if patience <= 0 or not self._poll.poll(patience * 1000):
+                self._being_timed = True
+                _tell_supervisor(allow=self._allowance)
+        return os.readv(self._fd, [buffer])
+
+
+class Exam:
+    def __init__(self, exam: Json) -> None:
+        self._exam = exam
+        self._helpers = compile(exam["helpers"], "helpers", "exec")
+        self._script = Script(exam["tests"], exam["entry_point"]) if exam["tests"] else None
+        answers = exam["answers"] or {}
+        self._suites = [Cases(suite, exam, answers.get(suite["name"])) for suite in exam["suites"]]
+
+    def grade(self, job: Json, to_submission: int, from_submission: int) -> Json:
+        started = time.process_time()
+        namespace = self._fresh_namespace(job["code"]["seed"])
+        replies = _Replies(from_submission)
+        channel = Channel(io.BufferedReader(replies, 1 << 16), to_submission, job["limits"]["memory"] // 2)
+        remote = Remote(channel, namespace, job["attributes_allowed"])
+        tally = Tally()
+        learned: Json = {}
+        _tell_supervisor(ready=True)
+        try:
+            replies.timed(None if self._script else max(job["case_seconds"], _MIN_LOAD_SECONDS))
+            found = remote.load(job["code"], self._exam["names"])
+        except Halt as halt:
+            self._skip_all(tally, halt)
+        else:
+            self._run_tests(job, namespace, found, remote, replies, tally, learned)
+        report = {"checks": tally.rows, "cpu_seconds": time.process_time() - started}
+        return dict(report, answers=learned, used_attributes=remote.used_attributes) if job["learn"] else report
+
+    def _fresh_namespace(self, seed: int) -> Json:
+        module = sys.modules[TASK_MODULE] = ModuleType(TASK_MODULE)
+        random.seed(seed)
+        try:
+            exec(self._helpers, vars(module))
+        except BaseException as error:
+            raise BrokenTests(f"the task's own code raised {type(error).__name__}: {error}") from None
+        return vars(module)
+
+    def _run_tests(
+        self, job: Json, namespace: Json, found: Json, remote: Remote, replies: _Replies, tally: Tally, learned: Json
+    ) -> None:
+        function = found[self._exam["entry_point"]]
+        if self._script:
+            namespace.update((name.rpartition(".")[2], value) for name, value in found.items())
+            replies.timed(job["script_seconds"] if self._suites else None)
+            self._script.run(namespace, remote, tally)
+        go_on = not remote.halt
+        for suite in self._suites:
+            if go_on:
+                go_on = suite.run(remote, function, tally, job, replies.timed, learned.setdefault(suite.name, {}))
+            else:
+                tally.add(suite.name, NOT_RUN, count=suite.count)
+
+    def _skip_all(self, tally: Tally, halt: Halt) -> None:
+        sizes = [(SUITE, len(self._script.labels))] if self._script else []
+        for place, (name, count) in enumerate(sizes + [(suite.name, suite.count) for suite in self._suites]):
+            if place == 0:
+                tally.add(name, halt.reason, halt.detail)
+            tally.add(name, NOT_RUN, count=count - (place == 0))
+
+
+def main() -> None:
+    settings = read_json_file(_EXAM_FD)
+    socket = packet_socket(_SOCKET_FD)
+    try:
+        exam = Exam(settings)
+        while True:
+            _, (job_fd, *pipes) = receive_packet(socket)
+            report = exam.grade(read_json_file(job_fd), *pipes)
+            _tell_supervisor(report=report, reusable=settings["stateless"])
+            for fd in pipes:
+                os.close(fd)
+    except SyntaxError as error:
+        _tell_supervisor(report={"broken": f"the task's own code does not compile: {error}"})
+    except BrokenTests as error:
+        _tell_supervisor(report={"broken": str(error)})
+    finally:
+        os._exit(1)

@@ -1,0 +1,124 @@
+"""Measures a jail's whole process tree against its limits."""
+
+import os
+import time
+from typing import Any, Dict, List, NamedTuple, Optional
+
+from .jail import Jail
+
+_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+
+class Process(NamedTuple):
+    pid: int
+    runnable: bool
+    parent: int
+    session: int
+    cpu_seconds: float
+    threads: int
+    resident_bytes: int
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:  # The process has ended.
+        return b""
+
+
+def _stat(folder: str) -> List[bytes]:
+    return _read(folder + "/stat").rpartition(b") ")[2].split()
+
+
+def _runnable(folder: str, stat: List[bytes]) -> bool:
+    if stat[0] in b"RD" or int(stat[17]) == 1:
+        return stat[0] in b"RD"
+    try:
+        threads = os.listdir(folder + "/task")
+    except OSError:
+        return False
+    return any(_stat(f"{folder}/task/{thread}")[:1] in ([b"R"], [b"D"]) for thread in threads)
+
+
+def list_processes() -> List[Process]:
+    processes = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        stat = _stat("/proc/" + name)  # Fields as in proc_pid_stat(5), less the first two.
+        if stat:
+            process = Process(
+                pid=int(name),
+                runnable=_runnable("/proc/" + name, stat),
+                parent=int(stat[1]),
+                session=int(stat[3]),
+                cpu_seconds=sum(map(int, stat[11:15])) / _TICKS_PER_SECOND,
+                threads=int(stat[17]),
+                resident_bytes=int(stat[21]) * _PAGE_BYTES,
+            )
+            processes.append(process)
+    return processes
+
+
+def _proportional_bytes(process: Process) -> int:
+    """Resident memory with shared pages split among their users, so that forks are not counted twice."""
+    _, found, rest = _read(f"/proc/{process.pid}/smaps_rollup").partition(b"\nPss:")
+    return int(rest.split()[0]) * 1024 if found else process.resident_bytes
+
+
+def wall_limit(cpu_seconds: float) -> float:
+    return 2 * cpu_seconds + 1
+
+
+class Meter:
+    """The wall clock here stops while the tree waits for a core, so load does not move a verdict."""
+
+    def __init__(self, jail: Jail, limits: Dict[str, Any], reused: bool = False) -> None:
+        self.jail = jail
+        self.cpu_seconds = 0.0
+        self.asleep_seconds = 0.0
+        self.runnable = True
+        self._limits = limits
+        self._cpu_limit: float = limits["cpu"]
+        self._earlier_cpu: Optional[float] = None if reused else 0.0
+        # The last resort, for a tree that is always runnable but is never given a core.
+        self._give_up_at = time.monotonic() + 30 * self._cpu_limit + 60
+        self._tree: List[Process] = []
+        self.allow(None)
+
+    def allow(self, seconds: Optional[float]) -> None:
+        """Allow only so much more time, for the test under way. None lifts that."""
+        self._cpu_deadline = self._cpu_limit
+        self._wall_deadline = wall_limit(self._cpu_limit)
+        if seconds is not None:
+            spent = self.cpu_seconds + self.asleep_seconds
+            self._cpu_deadline = min(self._cpu_deadline, self.cpu_seconds + seconds)
+            self._wall_deadline = min(self._wall_deadline, spent + wall_limit(seconds))
+
+    def measure(self, processes: List[Process]) -> None:
+        children: Dict[int, List[Process]] = {}
+        for process in processes:
+            in_session = process.pid == self.jail.pid or process.session == self.jail.pid
+            adopted = self.jail.init and process.parent == self.jail.init
+            children.setdefault(-1 if in_session or adopted else process.parent, []).append(process)
+        self._tree = children.pop(-1, [])
+        for process in self._tree:
+            self._tree.extend(children.pop(process.pid, []))
+        cpu = sum(process.cpu_seconds for process in self._tree)
+        if self._earlier_cpu is None:
+            self._earlier_cpu = cpu
+        self.cpu_seconds = max(self.cpu_seconds, cpu - self._earlier_cpu)
+        self.runnable = any(process.runnable for process in self._tree)
+
+    def exceeded(self) -> Optional[str]:
+        memory = self._limits["memory"]
+        if sum(process.threads for process in self._tree) > self._limits["processes"]:
+            return "process_limit"
+        resident = sum(process.resident_bytes for process in self._tree)
+        if resident > memory and sum(map(_proportional_bytes, self._tree)) > memory:
+            return "memory_limit"
+        if self.cpu_seconds > self._cpu_deadline:
+            return "timeout"
+        if self.cpu_seconds + self.asleep_seconds > self._wall_deadline or time.monotonic() > self._give_up_at:
+            return "wall_timeout"
+        return None

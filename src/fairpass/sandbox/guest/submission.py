@@ -1,0 +1,177 @@
+"""What runs in a submission's process. The submission can tamper with all of it, so none of it is trusted."""
+
+import builtins
+import operator
+import os
+import sys
+import time
+from contextlib import suppress
+from types import ModuleType
+from typing import Any, Callable, Dict, List, Set
+
+from . import codec, protocol
+from .channel import Channel, read_json_file
+from .objects import Objects
+
+_FILE_NAME = "solution.py"
+_NOTABLE_SECONDS = 0.01
+
+
+def _execute(code: Dict[str, Any], module_name: str) -> Dict[str, Any]:
+    module = sys.modules[module_name] = ModuleType(module_name)
+    namespace = vars(module)
+    namespace["__file__"] = _FILE_NAME
+    for name in ("random", "numpy.random"):
+        if name in sys.modules:
+            sys.modules[name].seed(code["seed"])
+    if code["prelude"]:
+        exec(code["prelude"], namespace)
+    exec(compile(code["source"], _FILE_NAME, "exec"), namespace)
+    return namespace
+
+
+def run_program() -> None:
+    """Run as `python solution.py` would, down to the interpreter's own way of ending."""
+    code = read_json_file(3)
+    with open(_FILE_NAME, "wb") as file:
+        file.write(code["source"].encode(errors="replace"))
+    # These were made for the zygote's streams, which were of other kinds.
+    sys.stdin = sys.__stdin__ = _reopen(0, "r")  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = _reopen(1, "w")  # type: ignore[misc]
+    try:
+        _execute(code, "__main__")
+    except Exception as error:
+        sys.exit(_describe(error))
+
+
+def _reopen(fd: int, mode: str) -> Any:
+    return open(fd, mode, encoding="utf-8", errors="surrogateescape", closefd=False)
+
+
+def _describe(error: BaseException) -> str:
+    line = None
+    frame = error.__traceback__
+    while frame is not None:
+        if frame.tb_frame.f_code.co_filename == _FILE_NAME:
+            line = frame.tb_lineno
+        frame = frame.tb_next
+    text = type(error).__name__
+    with suppress(Exception):
+        text += f": {error}"[:500].rstrip(": ")
+    return text if line is None else f"{text} (line {line})"
+
+
+def serve() -> None:
+    """Answer the judge's requests until it has none left."""
+    try:
+        with open(3, "rb") as reader:
+            Server(Channel(reader, 4)).answer_until_reply()
+    except SystemExit as stop:
+        _flush()
+        os._exit(stop.code if isinstance(stop.code, int) else 0)
+    finally:
+        os._exit(1)
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except Exception:  # The submission may have closed or replaced it.
+        return
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._namespace: Dict[str, Any] = {}
+        self._task_classes: Set[str] = set()
+        self._objects = Objects(1, self._find_class, self._is_task_class, self._make_callback)
+
+    def answer_until_reply(self) -> Any:
+        """Returns only when the judge answers a call of ours."""
+        while True:
+            kind, payload = self._channel.receive()
+            request = self._objects.decode(payload)
+            if kind == protocol.VALUE:
+                return request
+            if kind == protocol.CALL_EACH:
+                self._call_each(*request)
+            else:
+                self._reply(self._load if kind == protocol.LOAD else self._operate, request)
+
+    def _reply(self, answer: Callable[..., codec.Payload], arguments: List[Any]) -> None:
+        try:
+            kind, payload = protocol.VALUE, answer(*arguments)
+        except SystemExit:
+            raise
+        except BaseException as error:
+            names = [base.__name__ for base in type(error).__mro__]
+            plain = [item for item in error.args if type(item) in (str, int, float)]
+            kind, payload = protocol.RAISED, codec.encode([names, plain, _describe(error)])
+        _flush()
+        self._channel.send(kind, payload)
+
+    def _load(self, code: Dict[str, Any], names: List[str], task_classes: List[str]) -> codec.Payload:
+        self._task_classes = set(task_classes)
+        self._namespace = _execute(code, "solution")
+        found = {name: self._look_up(name) for name in names}
+        return self._objects.encode({name: value for name, value in found.items() if value is not None})
+
+    def _look_up(self, name: str) -> Any:
+        """`Class.method` is that method of a new instance or, with no such class, a function of that name."""
+        owner, _, attribute = name.rpartition(".")
+        if owner in self._namespace:
+            return getattr(self._namespace[owner](), attribute, None)
+        return self._namespace.get(attribute)
+
+    def _operate(self, operation: str, target: Any, args: List[Any], kwargs: Dict[str, Any]) -> codec.Payload:
+        if operation != "call":
+            function = getattr(operator if operation.startswith("__") else builtins, operation)
+            return self._objects.encode([function(target, *args), None, None])
+        result = target(*args, **kwargs)
+        arguments = args + list(kwargs.values())
+        # The tests must see what the call did to its arguments, and whether it returned one of them.
+        returned = next((place for place, argument in enumerate(arguments) if argument is result), None)
+        try:
+            return self._objects.encode([result, arguments, returned])
+        except codec.TooDeep:
+            return self._objects.encode([_TooDeep(), None, returned])
+
+    def _call_each(self, function: Any, inputs: str) -> None:
+        def call(arguments: List[Any]) -> codec.Payload:
+            started = time.process_time()
+            result = function(*arguments)
+            try:
+                payload = codec.encode(result)
+            except codec.TooDeep:
+                payload = codec.encode(_TooDeep())
+            seconds = time.process_time() - started
+            if seconds > _NOTABLE_SECONDS:
+                self._channel.send(protocol.SECONDS, codec.encode(seconds))
+            return payload
+
+        for arguments in codec.decode(inputs.encode()):
+            self._reply(call, [arguments])
+
+    def _is_task_class(self, kind: type) -> bool:
+        return kind.__name__ in self._task_classes
+
+    def _find_class(self, name: str) -> Any:
+        self._task_classes.add(name)
+        if not isinstance(self._namespace.get(name), type):
+            return type(name, (), {})
+        return self._namespace[name]
+
+    def _make_callback(self, number: int, type_name: str) -> Any:
+        def callback(*args: Any, **kwargs: Any) -> Any:
+            self._channel.send(protocol.CALL_BACK, self._objects.encode([callback, list(args), kwargs]))
+            result, error = self.answer_until_reply()
+            if error:
+                raise getattr(builtins, error[0], Exception)(error[1])
+            return result
+
+        return callback
+
+
+class _TooDeep:
+    """Sent in place of a value that is nested too deeply to cross."""

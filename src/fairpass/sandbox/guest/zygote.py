@@ -1,0 +1,93 @@
+"""A warm interpreter that forks a confined child on request.
+
+A fork inherits memory, so nothing but numbers and unread descriptors ever reaches this process.
+"""
+
+import _socket
+import gc
+import importlib
+import os
+import resource
+import signal
+import sys
+from typing import List, Union
+
+from .channel import packet_socket, receive_packet
+from .isolation import Namespaces, ScratchFolder
+
+_STACK_BYTES = 64 << 20
+_FIRST_SPARE_FD = 32
+
+Isolation = Union[Namespaces, ScratchFolder]
+
+
+def main() -> None:
+    control_fd, isolated, role, *preload = sys.argv[1:]
+    sys.argv[:] = ["solution.py"]
+    module, function = role.split(".")
+    play_role = getattr(importlib.import_module("." + module, __package__), function)
+    del sys.path[0]
+    for name in preload:
+        importlib.import_module(name)
+    if hasattr(sys, "set_int_max_str_digits"):
+        sys.set_int_max_str_digits(0)
+    _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_STACK, _STACK_BYTES)
+    # A namespace's PID 1 receives only the signals that it handles, so it must inherit no handler.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    isolation: Isolation = Namespaces() if isolated == "isolated" else ScratchFolder()
+    if hasattr(gc, "freeze"):
+        gc.freeze()  # Or each child's collector would copy every page.
+    _serve(packet_socket(int(control_fd)), isolation)
+    play_role()
+
+
+def _serve(control: _socket.socket, isolation: Isolation) -> None:
+    """Returns only in a child, once it is confined."""
+    while True:
+        request, fds = receive_packet(control)
+        if not request:
+            os._exit(0)
+        memory, disk, processes = map(int, request.split())
+        init = isolation.prepare()
+        child = os.fork()
+        if child == 0:
+            try:
+                _confine(isolation, memory, disk, processes)
+            except (OSError, ValueError) as error:
+                control.send(b"failed " + str(error).encode())
+                os._exit(1)
+            control.detach()
+            _keep_only(fds)
+            return
+        for fd in fds:
+            os.close(fd)
+        control.send(b"started %d %d" % (child, init))
+        _, status, usage = os.wait4(child, 0)
+        isolation.clean_up(child)
+        control.send(b"ended %d %f" % (status, usage.ru_utime + usage.ru_stime))
+
+
+def _confine(isolation: Isolation, memory: int, disk: int, processes: int) -> None:
+    os.setsid()
+    isolation.enter(disk)
+    # Unlike RLIMIT_AS, this counts only what a process could write to. The supervisor adds up the tree.
+    _limit(resource.RLIMIT_DATA, memory)
+    _limit(resource.RLIMIT_FSIZE, disk)
+    if processes:
+        _limit(resource.RLIMIT_NPROC, processes)
+
+
+def _limit(kind: int, wanted: int) -> None:
+    allowed = resource.getrlimit(kind)[1]
+    value = wanted if allowed == resource.RLIM_INFINITY else min(wanted, allowed)
+    resource.setrlimit(kind, (value, value))
+
+
+def _keep_only(fds: List[int]) -> None:
+    """Make `fds` the descriptors 0, 1, 2 and so on, and close every other."""
+    for place, fd in enumerate(fds):
+        os.dup2(fd, _FIRST_SPARE_FD + place)
+    for place in range(len(fds)):
+        os.dup2(_FIRST_SPARE_FD + place, place, inheritable=place < 3)
+    os.closerange(len(fds), 2 * _FIRST_SPARE_FD)

@@ -1,0 +1,65 @@
+"""Finds bubblewrap, or fetches it from conda-forge, which needs no root."""
+
+import fcntl
+import logging
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from fairpass.core.errors import SetupError
+from fairpass.sandbox.cache import cache_folder
+
+_OLDEST = (0, 5)
+_BY_HAND = "Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `conda install -c conda-forge bubblewrap`."
+
+log = logging.getLogger("fairpass")
+
+
+def version_of(program: Path) -> tuple[int, ...]:
+    try:
+        printed = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ()
+    return tuple(map(int, re.findall(r"\d+", printed)))
+
+
+def find_bubblewrap() -> Path:
+    on_path = shutil.which("bwrap")
+    if on_path and version_of(Path(on_path)) >= _OLDEST:
+        return Path(on_path)
+    folder = cache_folder() / "bubblewrap"
+    program, finished = folder / "env/bin/bwrap", folder / "finished"
+    if not (finished.exists() and program.exists()):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / "lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                log.warning("bubblewrap is missing or too old, so fetching it from conda-forge into %s", folder)
+                _fetch(folder)
+                finished.touch()
+        except Exception as error:  # py-rattler's errors share no base class.
+            cause = str(error).partition("\n")[0]
+            raise SetupError(f"bubblewrap is missing, and fetching it failed ({cause}). {_BY_HAND}") from None
+    return program
+
+
+def _fetch(folder: Path) -> None:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    import rattler
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            ["bubblewrap"],
+            gateway=rattler.Gateway(cache_dir=folder / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, folder / "env", cache_dir=folder / "packages", show_progress=False)
+
+    # On a thread of its own, since the caller's may be running an event loop, as a notebook's is.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(lambda: asyncio.run(fetch())).result()
+    shutil.rmtree(folder / "index", ignore_errors=True)

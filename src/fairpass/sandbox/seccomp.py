@@ -1,0 +1,68 @@
+"""A system-call filter, as classic BPF. It closes the doors that namespaces leave open."""
+
+import errno
+import struct
+
+_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+
+# Numbers on x86_64 and on aarch64.
+_UNAVAILABLE = {
+    # Keyrings outlive a process, and belong to no namespace of the sample's.
+    "add_key": (248, 217),
+    "request_key": (249, 218),
+    "keyctl": (250, 219),
+    # These hold memory that no process is seen to use.
+    "shmget": (29, 194),
+    "semget": (64, 190),
+    "msgget": (68, 186),
+    "memfd_create": (319, 279),
+    "memfd_secret": (447, 447),
+    # Frequent sources of kernel bugs, which graded code has no use for.
+    "ptrace": (101, 117),
+    "syslog": (103, 116),
+    "perf_event_open": (298, 241),
+    "bpf": (321, 280),
+    "userfaultfd": (323, 282),
+    "io_uring_setup": (425, 425),
+    # Its flags are out of a filter's sight. The C library falls back to clone.
+    "clone3": (435, 435),
+}
+_CLONE, _UNSHARE, _SOCKET = (56, 220), (272, 97), (41, 198)
+_NEW_USER_NAMESPACE = 0x10000000
+_X32_CALL = 0x40000000
+_NAMESPACED_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6, netlink
+
+_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
+
+
+def _step(code: int, value: int, then_skip: int = 0, else_skip: int = 0) -> bytes:
+    return struct.pack("HBBI", code, then_skip, else_skip, value)
+
+
+def _refuse(code: int) -> bytes:
+    return _step(_RETURN, 0x00050000 | code)
+
+
+def _on_call(number: int, steps: list[bytes]) -> list[bytes]:
+    return [_step(_IF_EQUAL, number, else_skip=len(steps)), *steps]
+
+
+def build_filter(machine: str) -> bytes | None:
+    """None for a processor whose call numbers are not listed here."""
+    if machine not in _ARCHITECTURES:
+        return None
+    column, architecture = _ARCHITECTURES[machine]
+    allow, unavailable = _step(_RETURN, 0x7FFF0000), _refuse(errno.ENOSYS)
+    argument = _step(_LOAD, _FIRST_ARGUMENT)
+
+    steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, architecture, then_skip=1), unavailable]
+    steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _X32_CALL, else_skip=1), unavailable]
+    for numbers in _UNAVAILABLE.values():
+        steps += _on_call(numbers[column], [unavailable])
+    for numbers in (_CLONE, _UNSHARE):
+        new_user = _step(_IF_ANY_BIT, _NEW_USER_NAMESPACE, else_skip=1)
+        steps += _on_call(numbers[column], [argument, new_user, _refuse(errno.EPERM), allow])
+    families = [step for family in _NAMESPACED_FAMILIES for step in _on_call(family, [allow])]
+    steps += _on_call(_SOCKET[column], [argument, *families, _refuse(errno.EAFNOSUPPORT)])
+    return b"".join([*steps, allow])

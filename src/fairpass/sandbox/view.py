@@ -1,0 +1,88 @@
+"""The file system that a sandbox sees: system programs, Python's standard library and numpy, read-only."""
+
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+GUEST_FOLDER = Path(__file__).parent / "guest"
+GUEST_PARENT = "/opt/fairpass"
+
+_PACKAGES = "/opt/packages"
+_OWN_PYTHON = Path("/opt/python")
+_SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+_LINKS = {
+    "/dev/fd": "/proc/self/fd",
+    "/dev/stdin": "/proc/self/fd/0",
+    "/dev/stdout": "/proc/self/fd/1",
+    "/dev/stderr": "/proc/self/fd/2",
+    "/dev/shm": "/tmp",
+    "/var/tmp": "/tmp",
+}
+
+
+def base_interpreter() -> Path:
+    """The interpreter behind any virtual environment, so that the environment's packages stay out."""
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+
+def _numpy_folders() -> list[Path]:
+    spec = importlib.util.find_spec("numpy")
+    if spec is None or spec.origin is None:
+        return []
+    package = Path(spec.origin).parent
+    return [folder for folder in (package, package.with_name("numpy.libs")) if folder.is_dir()]
+
+
+class View:
+    def __init__(self, hidden: Iterable[Path]) -> None:
+        prefix = Path(sys.base_prefix).resolve()
+        self.variables = {"PATH": "/usr/bin:/bin", "PYTHONPATH": _PACKAGES, "HOME": "/tmp"}
+        self._links = dict(_LINKS)
+        self._shown: dict[Path, Path] = {}
+        for path in map(Path, _SYSTEM):
+            if path.is_symlink():
+                self._links[str(path)] = str(path.readlink())
+            elif path.is_dir():
+                self._shown[path] = path
+
+        self.python = base_interpreter()
+        if prefix != Path("/usr"):
+            # Under a fixed name, because its real place may be in a home folder or in /tmp.
+            self.python = _OWN_PYTHON / "bin/python3"
+            self._shown[self.python] = base_interpreter()
+            self._shown |= {_OWN_PYTHON / name: prefix / name for name in sorted({"lib", sys.platlibdir})}
+            self.variables["LD_LIBRARY_PATH"] = str(_OWN_PYTHON / "lib")
+            self.variables["PATH"] = f"{self.python.parent}:{self.variables['PATH']}"
+
+        self._masks = sorted(set(self._places_to_mask([path.resolve() for path in hidden])))
+        self._shown |= {Path(_PACKAGES, folder.name): folder for folder in _numpy_folders()}
+        self._shown[Path(GUEST_PARENT, "guest")] = GUEST_FOLDER
+
+    def _places_to_mask(self, hidden: list[Path]) -> Iterator[tuple[Path, bool]]:
+        for inside, outside in self._shown.items():
+            root = outside.resolve()
+            # Installed packages can hold a benchmark's answers, as human-eval's does.
+            packages = [path.resolve() for path in root.glob("python*/*-packages")] if root.is_dir() else []
+            for path in packages + hidden:
+                covered = any(path != other and path.is_relative_to(other) for other in packages + hidden)
+                if path.is_relative_to(root) and path != root and path.exists() and not covered:
+                    yield inside / path.relative_to(root), path.is_dir()
+
+    def arguments(self) -> list[str]:
+        """For bubblewrap."""
+        words = ["--proc", "/proc", "--tmpfs", "/tmp", "--chmod", "1777", "/tmp"]
+        parents = {parent for path in (*self._shown, *map(Path, self._links)) for parent in path.parents}
+        for parent in sorted(parents - {Path("/")}):
+            words += ["--dir", str(parent)]  # Or bubblewrap would make it for its own user alone.
+        for inside, outside in self._shown.items():
+            words += ["--ro-bind", str(outside), str(inside)]
+        for path, is_folder in self._masks:
+            empty_folder = ["--tmpfs", str(path), "--remount-ro", str(path)]
+            words += empty_folder if is_folder else ["--ro-bind", "/dev/null", str(path)]
+        for device in _DEVICES:
+            words += ["--dev-bind", device, device]
+        for link, target in self._links.items():
+            words += ["--symlink", target, link]
+        return words

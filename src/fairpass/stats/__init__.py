@@ -1,0 +1,1 @@
+"""Statistics on plain numbers. Knows nothing of tasks."""

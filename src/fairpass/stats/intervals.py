@@ -1,0 +1,38 @@
+"""95% intervals for a mean of scores between 0 and 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import fsum, sqrt
+
+_Z = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def wilson(rate: float, n: float) -> Estimate:
+    """Wilson's score interval, which keeps a width at 0 and at 1."""
+    pull = _Z**2 / n
+    centre = (rate + pull / 2) / (1 + pull)
+    half_width = sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return Estimate(rate, max(0.0, min(rate, centre - half_width)), min(1.0, max(rate, centre + half_width)))
+
+
+def mean_score(scores: Sequence[float]) -> Estimate:
+    """The mean of one score for each task, so that a task's samples never count as independent.
+
+    The interval is Wilson's at the effective size n / d, where d is the scores' variance over p(1 - p), the
+    most that it could be. So scores of just 0 and 1 give Wilson's own interval. A few tasks can agree by
+    chance, so d is drawn towards 1, as if z^2 more tasks had the greatest variance.
+    """
+    n = len(scores)
+    mean = fsum(scores) / n
+    greatest = mean * (1 - mean)
+    share = fsum((score - mean) ** 2 for score in scores) / n / greatest if greatest > 0 else 1
+    return wilson(mean, n * (n + _Z**2) / (n * share + _Z**2))
