@@ -1,0 +1,36 @@
+"""Grade AI-written code, and see how far each score can be trusted.
+
+The names in `__all__` are the whole public API. Every module below this one is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fairpass.core.errors import FairpassError, InputError, SetupError
+
+if TYPE_CHECKING:
+    from fairpass.analysis.summary import Summary
+    from fairpass.api import Run, grade
+    from fairpass.core.sample import Result
+    from fairpass.stats.intervals import Estimate
+
+__all__ = ["Estimate", "FairpassError", "InputError", "Result", "Run", "SetupError", "Summary", "grade"]
+
+# Imported on first use, so that `fairpass --help` is quick.
+_HOMES = {
+    "Estimate": "stats.intervals",
+    "Result": "core.sample",
+    "Run": "api",
+    "Summary": "analysis.summary",
+    "grade": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fairpass' has no attribute {name!r}")
+    return getattr(import_module(f"fairpass.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

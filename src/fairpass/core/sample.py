@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from fairpass.core.verdict import Check, Outcome, Reason, Verdict
 
-Form = Literal["completion", "program", "reply"]
-"""A completion continues the task's starter; a program stands alone; a reply is chat that holds code."""
+Form = Literal["completion", "program"]
+"""A completion follows the task's starter; a program stands alone. Either may be wrapped in a chat reply."""
 
 
 class Attempt(NamedTuple):
@@ -50,4 +50,6 @@ class Result:
     repairs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
+    cut_off: bool = False
+    fingerprint: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)

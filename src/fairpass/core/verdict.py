@@ -29,14 +29,16 @@ class Reason(StrEnum):
 
     BROKEN_TASK = "broken_task"
     SANDBOX_ERROR = "sandbox_error"
+    NOT_GRADED = "not_graded"
 
     @property
     def outcome(self) -> Outcome:
         if self is Reason.PASSED:
             return "pass"
-        return "error" if self in (Reason.BROKEN_TASK, Reason.SANDBOX_ERROR) else "fail"
+        return "error" if self in ERRORS else "fail"
 
 
+ERRORS = (Reason.BROKEN_TASK, Reason.SANDBOX_ERROR, Reason.NOT_GRADED)
 TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
 
 BASE_SUITE = "base"

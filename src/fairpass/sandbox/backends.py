@@ -21,7 +21,9 @@ def choose(name: str, hidden: Iterable[Path] = ()) -> Backend:
     if name not in ("bubblewrap", "none"):
         raise InputError(f"there is no sandbox called {name!r}; choose bubblewrap or none")
     if sys.platform != "linux":
-        raise SetupError("fairpass runs code only on Linux. Use a Linux virtual machine, or WSL 2 on Windows.")
+        raise SetupError(
+            "fairpass runs code only on Linux. Use a Linux virtual machine, or WSL 2 on Windows."
+        )
 
     from fairpass.sandbox.bubblewrap import Bubblewrap
     from fairpass.sandbox.install import find_bubblewrap

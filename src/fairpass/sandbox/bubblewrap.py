@@ -82,7 +82,7 @@ def _pipe_of(content: bytes) -> int:
 
 
 def _map_all_ids(info_fd: int) -> None:
-    """Let bubblewrap mount as root, who may own the interpreter's folder, and the guest then become nobody."""
+    """Let bubblewrap mount as root, who may own Python's folder, and the guest then become nobody."""
     info = b""
     while not info.rstrip().endswith(b"}"):
         chunk = os.read(info_fd, 4096)

@@ -89,4 +89,7 @@ class WarmSandbox:
 
 
 def _describe(code: Code) -> dict[str, Any]:
-    return {"code": {"source": code.source, "prelude": code.prelude, "seed": code.seed}, "preload": code.preload}
+    return {
+        "code": {"source": code.source, "prelude": code.prelude, "seed": code.seed},
+        "preload": code.preload,
+    }

@@ -11,7 +11,10 @@ from fairpass.core.errors import SetupError
 from fairpass.sandbox.cache import cache_folder
 
 _OLDEST = (0, 5)
-_BY_HAND = "Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `conda install -c conda-forge bubblewrap`."
+_BY_HAND = (
+    "Install it with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`, "
+    "or without root with `conda install -c conda-forge bubblewrap`."
+)
 
 log = logging.getLogger("fairpass")
 
@@ -35,7 +38,9 @@ def find_bubblewrap() -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             with (folder / "lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                log.warning("bubblewrap is missing or too old, so fetching it from conda-forge into %s", folder)
+                log.warning(
+                    "bubblewrap is missing or too old, so fetching it from conda-forge into %s", folder
+                )
                 _fetch(folder)
                 finished.touch()
         except Exception as error:  # py-rattler's errors share no base class.

@@ -59,7 +59,9 @@ class Extractor:
             if isinstance(repaired, CodeType):
                 return Extraction(draft.code, draft.repairs, None, source.fingerprint(repaired), cut_off)
         if chosen.repairs:
-            given = chosen if self._defines(chosen.code) else chosen._replace(code=self._starter + chosen.code)
+            given = (
+                chosen if self._defines(chosen.code) else chosen._replace(code=self._starter + chosen.code)
+            )
         return _failed(given, Reason.SYNTAX_ERROR, str(source.compile_or_explain(given.code)), cut_off)
 
     def _defines(self, text: str) -> bool:
@@ -78,12 +80,14 @@ class Extractor:
         code = [block for block in blocks if markdown.looks_like_code(block.text)]
         if self._definition:
             solutions = [block for block in code if self._defines(block.text)]
-            solutions = solutions or [block for block in code if re.search(r"\b(?:return|yield)\b", block.text)]
+            solutions = solutions or [
+                block for block in code if re.search(r"\b(?:return|yield)\b", block.text)
+            ]
         else:
             writing = [block for block in code if re.search(r"\bprint\(|\bstdout\b|\.write\(", block.text)]
             reading = [block for block in writing if re.search(r"\binput\(|\bstdin\b|\bopen\(0", block.text)]
             solutions = reading or writing
-        return (solutions or code or [None])[-1]
+        return (solutions or code)[-1] if code else None
 
     def _repairs(self, chosen: Draft, other_blocks: list[str]) -> Iterator[Draft]:
         """Candidates, from the least changed to the most."""
@@ -104,7 +108,7 @@ class Extractor:
         last_line = starter.splitlines()[-1]
         indent = last_line[: -len(last_line.lstrip())] + ("    " if last_line.endswith(":") else "")
         body = draft.code.lstrip("\r\n")
-        yield draft._replace(code=self._starter + body) if self._starter == starter else draft.then(starter + body, "began a new line")
+        yield draft.then(starter + body, "joined the body to the starter")
         yield draft.then(starter + textwrap.indent(textwrap.dedent(body), indent), "re-indented the body")
         yield draft.then(starter + indent + body.lstrip(), "re-indented the first line")
 

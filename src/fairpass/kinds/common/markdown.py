@@ -37,7 +37,7 @@ def _is_quoted(text: str, tag: re.Match[str]) -> bool:
 def _lines(reply: str) -> list[str]:
     """With each fence on a line of its own."""
     reply = _TAG_AS_FENCE.sub(lambda tag: "```" if tag[1] or tag[2] else "```python", reply)
-    lines = []
+    lines: list[str] = []
     for line in re.split(r"\r\n|\n", reply):
         glued = line.count("```") == 1 and _FENCE_AFTER_TEXT.fullmatch(line.rstrip())
         lines += glued.groups() if glued else [line]

@@ -44,7 +44,8 @@ def limits_of(environment: Environment, cpu_seconds: float) -> Limits:
 
 def task_code_limits(environment: Environment, cpu_seconds: float) -> Limits:
     """For tests and checkers, which a tight limit on submissions must not starve."""
-    return Limits(*map(max, limits_of(environment, cpu_seconds), limits_of(Environment(), 0)))  # type: ignore[arg-type]
+    pairs = zip(limits_of(environment, cpu_seconds), limits_of(Environment(), 0), strict=True)
+    return Limits._make(max(pair) for pair in pairs)
 
 
 def seconds_for_sample(environment: Environment, reference_seconds: float) -> float:

@@ -37,8 +37,8 @@ class FunctionScorer(Scorer):
     entry_point: Name
     exports: tuple[Name, ...] = ()
     tests: str = ""
-    cases: list[Case] = []
-    inputs: dict[str, list[list[Any]]] = {}
+    cases: tuple[Case, ...] = ()
+    inputs: dict[str, list[list[Any]]] = Field(default_factory=dict)
     tolerance: running.Tolerance = running.Tolerance()
     checker: str = ""
     prelude: str = ""
@@ -51,7 +51,9 @@ class FunctionScorer(Scorer):
         return self
 
     def select_tests(self, *, base_only: bool, all_tests: bool) -> Self:
-        inputs = {BASE_SUITE: self.inputs[BASE_SUITE]} if base_only and BASE_SUITE in self.inputs else self.inputs
+        inputs = (
+            {BASE_SUITE: self.inputs[BASE_SUITE]} if base_only and BASE_SUITE in self.inputs else self.inputs
+        )
         return self.model_copy(update={"inputs": inputs, "fail_fast": self.fail_fast and not all_tests})
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
@@ -150,7 +152,13 @@ def _verdict(examined: Examined, environment: Environment) -> Verdict:
 
 
 def _check(
-    examined: Examined, environment: Environment, suite: str, first: int, tests: int, said: str | None, detail: str
+    examined: Examined,
+    environment: Environment,
+    suite: str,
+    first: int,
+    tests: int,
+    said: str | None,
+    detail: str,
 ) -> Check:
     if said is None:
         reason, why = blame.explain_ending(examined.ending, environment)

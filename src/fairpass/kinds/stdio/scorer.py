@@ -36,7 +36,7 @@ class StdioScorer(Scorer):
     version = 1
 
     kind: Literal["stdio"] = "stdio"
-    cases: list[Case]
+    cases: tuple[Case, ...]
     compare: Comparison = "lines"
     tolerance: running.Tolerance = running.Tolerance()
     checker: str = ""

@@ -38,7 +38,13 @@ class Cases:
         self._functions: Dict[str, Any] = {}
 
     def run(
-        self, remote: Remote, function: Any, tally: Tally, job: Json, timed: Callable[[float], None], learned: Json
+        self,
+        remote: Remote,
+        function: Any,
+        tally: Tally,
+        job: Json,
+        timed: Callable[[float], None],
+        learned: Json,
     ) -> bool:
         """Whether testing should go on."""
         self._functions = {}

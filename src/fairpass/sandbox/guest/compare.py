@@ -20,7 +20,11 @@ def matches(got: Any, expected: Any, absolute: float, relative: float) -> bool:
     try:
         if got == expected:
             return True
-    except (ValueError, TypeError, ArithmeticError):  # An array's truth is ambiguous; a signalling NaN raises.
+    except (
+        ValueError,
+        TypeError,
+        ArithmeticError,
+    ):  # An array's truth is ambiguous; a signalling NaN raises.
         pass
     if isinstance(expected, float):
         return type(got) in (int, float) and close(got, expected, absolute, relative)
@@ -28,6 +32,8 @@ def matches(got: Any, expected: Any, absolute: float, relative: float) -> bool:
         same_keys = isinstance(got, dict) and got.keys() == expected.keys()
         return same_keys and all(matches(got[key], expected[key], absolute, relative) for key in expected)
     if isinstance(expected, (list, tuple)):
-        same_shape = isinstance(got, list if isinstance(expected, list) else tuple) and len(got) == len(expected)
+        same_shape = isinstance(got, list if isinstance(expected, list) else tuple) and len(got) == len(
+            expected
+        )
         return same_shape and all(matches(a, b, absolute, relative) for a, b in zip(got, expected))
     return False

@@ -28,7 +28,9 @@ class Zygote:
         if os.fork() == 0:
             try:
                 os.dup2(fcntl.fcntl(theirs.fileno(), fcntl.F_DUPFD_CLOEXEC, _CONTROL_FD + 1), _CONTROL_FD)
-                os.execv(sys.executable, [sys.executable, "-sBc", start, str(_CONTROL_FD), mode, role, *preload])
+                os.execv(
+                    sys.executable, [sys.executable, "-sBc", start, str(_CONTROL_FD), mode, role, *preload]
+                )
             finally:
                 os._exit(1)
         theirs.close()
@@ -38,7 +40,9 @@ class Zygote:
 class Jail:
     """One confined process tree."""
 
-    def __init__(self, zygote: Zygote, fds: Sequence[int], limits: Dict[str, Any], max_processes: int) -> None:
+    def __init__(
+        self, zygote: Zygote, fds: Sequence[int], limits: Dict[str, Any], max_processes: int
+    ) -> None:
         self.control = zygote.control
         self.status: Optional[int] = None
         self.cpu_seconds = 0.0

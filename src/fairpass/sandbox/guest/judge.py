@@ -81,7 +81,9 @@ class Exam:
         else:
             self._run_tests(job, namespace, found, remote, replies, tally, learned)
         report = {"checks": tally.rows, "cpu_seconds": time.process_time() - started}
-        return dict(report, answers=learned, used_attributes=remote.used_attributes) if job["learn"] else report
+        return (
+            dict(report, answers=learned, used_attributes=remote.used_attributes) if job["learn"] else report
+        )
 
     def _fresh_namespace(self, seed: int) -> Json:
         module = sys.modules[TASK_MODULE] = ModuleType(TASK_MODULE)
@@ -93,7 +95,14 @@ class Exam:
         return vars(module)
 
     def _run_tests(
-        self, job: Json, namespace: Json, found: Json, remote: Remote, replies: _Replies, tally: Tally, learned: Json
+        self,
+        job: Json,
+        namespace: Json,
+        found: Json,
+        remote: Remote,
+        replies: _Replies,
+        tally: Tally,
+        learned: Json,
     ) -> None:
         function = found[self._exam["entry_point"]]
         if self._script:
@@ -103,7 +112,9 @@ class Exam:
         go_on = not remote.halt
         for suite in self._suites:
             if go_on:
-                go_on = suite.run(remote, function, tally, job, replies.timed, learned.setdefault(suite.name, {}))
+                go_on = suite.run(
+                    remote, function, tally, job, replies.timed, learned.setdefault(suite.name, {})
+                )
             else:
                 tally.add(suite.name, NOT_RUN, count=suite.count)
 

@@ -119,6 +119,9 @@ class Meter:
             return "memory_limit"
         if self.cpu_seconds > self._cpu_deadline:
             return "timeout"
-        if self.cpu_seconds + self.asleep_seconds > self._wall_deadline or time.monotonic() > self._give_up_at:
+        if (
+            self.cpu_seconds + self.asleep_seconds > self._wall_deadline
+            or time.monotonic() > self._give_up_at
+        ):
             return "wall_timeout"
         return None

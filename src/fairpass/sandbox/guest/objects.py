@@ -48,7 +48,7 @@ class Objects:
         while self._unsent:
             instance = self._unsent.pop()
             table.append([self._tag(instance), codec.simplify(vars(instance), self._tag)])
-        return b'{"$":"fields","v":[%b,%b]}' % (payload, codec.to_json(table).encode())
+        return b'{"$":"fields","v":[%b,%b]}' % (bytes(payload), codec.to_json(table).encode())
 
     def _tag(self, value: Any) -> Dict[str, Any]:
         kind = type(value)

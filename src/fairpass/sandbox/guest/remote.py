@@ -52,7 +52,9 @@ class Remote:
         self._attributes_allowed = attributes_allowed
         # The submission may make instances of these alone: the starter's, and those the tests show it.
         self._known_classes = {
-            name: value for name, value in namespace.items() if isinstance(value, type) and _is_task_class(value)
+            name: value
+            for name, value in namespace.items()
+            if isinstance(value, type) and _is_task_class(value)
         }
         self._objects = Objects(
             0, self._known_classes.__getitem__, self._shares_class, lambda _, name: Handle(self, name)
@@ -198,9 +200,12 @@ def _update_in_place(ours: Any, theirs: Any) -> None:
     elif any(isinstance(ours, kind) and isinstance(theirs, kind) for kind in (dict, set, deque)):
         ours.clear()
         (ours.extend if isinstance(ours, deque) else ours.update)(theirs)
-    elif type(ours) is type(theirs) and type(ours).__name__ == "ndarray" and ours.shape == theirs.shape:
-        if ours.flags.writeable:
-            ours[...] = theirs
+    elif type(ours) is type(theirs) and _is_writable_array(ours) and ours.shape == theirs.shape:
+        ours[...] = theirs
+
+
+def _is_writable_array(value: Any) -> bool:
+    return type(value).__name__ == "ndarray" and bool(value.flags.writeable)
 
 
 class Handle(codec.Opaque):

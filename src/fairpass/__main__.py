@@ -1,0 +1,3 @@
+from fairpass.cli.app import main
+
+main()

@@ -1,0 +1,30 @@
+"""How like its references a whole run's code is."""
+
+from statistics import fmean
+
+from fairpass.analysis.similarity.scores import bleu, codebleu
+from fairpass.formats.native import task_from_json
+from fairpass.solvers import controls
+from fairpass.stats.intervals import Estimate, mean_score
+from fairpass.store.store import Store
+
+_METRICS = {"bleu": bleu, "codebleu": codebleu}
+
+
+def similarity_of_run(store: Store) -> dict[str, Estimate]:
+    """The mean over tasks of the mean over samples. Empty if no graded task has a reference."""
+    means: dict[str, list[float]] = {name: [] for name in _METRICS}
+    for stored in store.tasks():
+        task = task_from_json(store.task_json(stored))
+        codes = [result.code for result in store.results(stored) if result.outcome != "error"]
+        if codes and (attempt := controls.reference(task)):
+            reference = _written(task.scorer.extract(task, attempt, repair=True).code, task.starter)
+            for name, metric in _METRICS.items():
+                means[name].append(fmean(metric(_written(code, task.starter), reference) for code in codes))
+    return {name: mean_score(scores) for name, scores in means.items() if scores}
+
+
+def _written(code: str, starter: str) -> str:
+    """Without the starter's lines, wherever they stand: a chat model earns nothing by repeating them."""
+    given = {line.rstrip() for line in starter.splitlines()}
+    return "\n".join(line for line in code.splitlines() if line.rstrip() not in given)

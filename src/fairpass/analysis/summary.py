@@ -1,0 +1,121 @@
+"""What a run comes to, and how far that can be trusted."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from fairpass.analysis import cautions
+from fairpass.analysis.tallies import Tallies, TaskTally
+from fairpass.core.verdict import TIMEOUTS, Reason
+from fairpass.stats.intervals import Estimate, mean_score
+from fairpass.stats.passes import pass_all_k, pass_at_k
+from fairpass.store.store import Store
+
+_USUAL_K = (1, 10, 100)
+_RATES = {
+    "syntax_error": (Reason.SYNTAX_ERROR,),
+    "runtime_error": (Reason.RUNTIME_ERROR,),
+    "timeout": TIMEOUTS,
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Scores are over graded samples. `bounds` counts errors and missing tasks too."""
+
+    run: str
+    tasks: int
+    samples: int
+    passed: int
+    failed: int
+    errors: int
+    missing: int
+    pass_at_k: Mapping[int, Estimate]
+    pass_all_k: Mapping[int, Estimate]
+    base_pass_at_k: Mapping[int, Estimate]
+    bounds: Mapping[str, float]
+    reasons: Mapping[str, int]
+    rates: Mapping[str, Estimate]
+    repaired: int
+    repaired_passes: int
+    distinct_solutions: float | None
+    similarity: Mapping[str, Estimate]
+    isolation: Mapping[str, str]
+    warnings: Sequence[str]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        keys = {"pass_at_k": "pass@k", "pass_all_k": "pass^k", "base_pass_at_k": "base_pass@k"}
+        return {
+            keys.get(name, name): {str(k): score for k, score in value.items()} if name in keys else value
+            for name, value in dataclasses.asdict(self).items()
+        }
+
+
+def summarise(store: Store, run: str, k: Sequence[int] | None, similarity: bool) -> Summary:
+    tallies, facts = Tallies(store), store.facts()
+    tasks = list(tallies.tasks.values())
+    graded = [task for task in tasks if task.graded]
+    fewest = min((task.graded for task in graded), default=0)
+    possible = [size for size in sorted({1, *(k or _USUAL_K)}) if size <= fewest]
+
+    def scores(estimator: Callable[[int, int, int], float], base: bool = False) -> dict[int, Estimate]:
+        counts = [(task.graded, task.passed_base if base else task.passed) for task in graded]
+        return {size: mean_score([estimator(n, c, size) for n, c in counts]) for size in possible}
+
+    summary = Summary(
+        run=run,
+        tasks=len(tasks),
+        samples=sum(task.samples for task in tasks),
+        passed=sum(task.passed for task in tasks),
+        failed=sum(task.failed for task in tasks),
+        errors=sum(task.errors for task in tasks),
+        missing=sum(not task.samples for task in tasks),
+        pass_at_k=scores(pass_at_k),
+        pass_all_k=scores(pass_all_k),
+        base_pass_at_k=scores(pass_at_k, base=True) if tallies.has_base_tests else {},
+        bounds=_bounds(tasks),
+        reasons={reason.value: count for reason, count in tallies.reasons.most_common()},
+        rates=_rates(graded) if graded else {},
+        repaired=tallies.repaired,
+        repaired_passes=tallies.repaired_passes,
+        distinct_solutions=fmean(len(task.fingerprints) for task in graded) if graded else None,
+        similarity=_similarity(store) if similarity else {},
+        isolation=facts["isolation"],
+        warnings=[],
+    )
+    warnings = [
+        *facts["warnings"],
+        *cautions.about_isolation(facts["isolation"]),
+        *cautions.about_gaps(tallies),
+        *cautions.about_k([size for size in k or () if size > fewest > 0], tallies),
+        *cautions.about_failures(tallies),
+        *(cautions.about_similarity(summary.similarity, summary.pass_at_k.get(1)) if similarity else ()),
+    ]
+    return dataclasses.replace(summary, warnings=warnings)
+
+
+def _bounds(tasks: Iterable[TaskTally]) -> dict[str, float]:
+    """pass@1 if every error and missing sample had failed, and if every one had passed."""
+    shares = [
+        (task.passed / task.samples, (task.passed + task.errors) / task.samples) if task.samples else (0, 1)
+        for task in tasks
+    ]
+    return {"worst": fmean(worst for worst, _ in shares), "best": fmean(best for _, best in shares)}
+
+
+def _rates(graded: Sequence[TaskTally]) -> dict[str, Estimate]:
+    """Each is a mean over tasks, as pass@1 is."""
+    rates = {
+        name: mean_score([sum(task.reasons[reason] for reason in reasons) / task.graded for task in graded])
+        for name, reasons in _RATES.items()
+    }
+    return rates | {"cut_off": mean_score([task.cut_off / task.graded for task in graded])}
+
+
+def _similarity(store: Store) -> dict[str, Estimate]:
+    from fairpass.analysis.similarity.run import similarity_of_run  # Its parser is slow to import.
+
+    return similarity_of_run(store)

@@ -1,0 +1,58 @@
+"""One pass over a run's results, counted by task."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from fairpass.core.sample import Result
+from fairpass.core.verdict import BASE_PASS, Reason
+from fairpass.store.store import Store
+
+
+@dataclass
+class TaskTally:
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    passed_base: int = 0
+    cut_off: int = 0
+    reasons: Counter[Reason] = field(default_factory=Counter)
+    fingerprints: set[str] = field(default_factory=set)
+
+    @property
+    def graded(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def samples(self) -> int:
+        return self.graded + self.errors
+
+
+class Tallies:
+    def __init__(self, store: Store) -> None:
+        self.tasks = {task.id: TaskTally() for task in store.tasks()}
+        self.reasons: Counter[Reason] = Counter()
+        self.errors: dict[Reason, dict[str, str]] = {}
+        """For each cause, the tasks that it struck, and how."""
+        self.repaired = 0
+        self.repaired_passes = 0
+        self.has_base_tests = False
+        for result in store.results():
+            self._add(result, self.tasks[result.task_id])
+
+    def _add(self, result: Result, task: TaskTally) -> None:
+        self.reasons[result.reason] += 1
+        if result.outcome == "error":
+            task.errors += 1
+            self.errors.setdefault(result.reason, {}).setdefault(result.task_id, result.detail)
+            return
+        passed = result.outcome == "pass"
+        task.passed += passed
+        task.failed += not passed
+        task.cut_off += result.cut_off
+        task.reasons[result.reason] += 1
+        task.passed_base += bool(result.metrics.get(BASE_PASS, passed))
+        if result.fingerprint:
+            task.fingerprints.add(result.fingerprint)
+        self.has_base_tests |= BASE_PASS in result.metrics
+        self.repaired += bool(result.repairs)
+        self.repaired_passes += passed and bool(result.repairs)

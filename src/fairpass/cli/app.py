@@ -1,0 +1,60 @@
+"""The `fairpass` command, and how it ends."""
+
+import logging
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from fairpass.cli import demo, doctor, export, grade, show
+from fairpass.core.errors import FairpassError
+from fairpass.core.text import printable
+
+_BAD_INPUT = 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(demo.demo)
+app.command()(doctor.doctor)
+app.command(context_settings={"allow_extra_args": True})(grade.grade)
+app.command()(show.show)
+app.command()(export.export)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fairpass {version('fairpass')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Grade AI-written code, and see how far each score can be trusted."""
+
+
+def main() -> None:
+    logging.basicConfig(format="fairpass: %(message)s")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="fairpass")
+    except FairpassError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"fairpass: {printable(message)}", file=sys.stderr)
+    sys.exit(_BAD_INPUT)

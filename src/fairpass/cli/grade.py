@@ -1,0 +1,73 @@
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import fairpass
+from fairpass.cli import shared
+from fairpass.core.errors import InputError
+
+
+def grade(
+    context: typer.Context,
+    tasks: Annotated[
+        str, Argument(help="A file, a folder, or a name such as humaneval, humaneval+, mbpp+ or starter.")
+    ],
+    submissions: Annotated[str, Argument(help="A file, a folder, or the word `reference` or `empty`.")],
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    k: shared.K = None,
+    only: Annotated[list[str] | None, Option(metavar="ID...", help="Grade only these tasks.")] = None,
+    since: Annotated[str | None, Option(metavar="DATE", help="Only tasks from this day on.")] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="Only tasks up to this day, inclusive.")] = None,
+    field: Annotated[
+        str | None, Option(metavar="NAME", help="The field that holds the code or reply.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="S", help="CPU seconds, in place of the tasks' own.")
+    ] = None,
+    memory: Annotated[int | None, Option(metavar="MB", help="Memory, in place of the tasks' own.")] = None,
+    base_only: Annotated[bool, Option("--base-only", help="Skip the inputs that EvalPlus added.")] = False,
+    all_tests: Annotated[
+        bool, Option("--all-tests", help="Go on past an EvalPlus input that fails.")
+    ] = False,
+    no_repair: Annotated[bool, Option("--no-repair", help="Run each submission exactly as given.")] = False,
+    similarity: shared.Similarity = False,
+    seed: Annotated[int, Option(metavar="N", help="Seeds `random`, numpy and the order of sets.")] = 0,
+    sandbox: shared.Sandbox = "bubblewrap",
+    as_json: shared.Json = False,
+) -> None:
+    """Grade submissions, and print pass@k with its interval.
+
+    The same command again resumes, and grades only what is new or has changed.
+    """
+    # An option takes one value, so the further ids after --only arrive as extra arguments.
+    if context.args and not only:
+        raise InputError(
+            f"unexpected argument {context.args[0]!r}; to grade several files, give their folder"
+        )
+    ids = [task_id for word in [*(only or ()), *context.args] for task_id in word.split(",") if task_id]
+    if only and not ids:
+        raise InputError("--only names no task")
+    with shared.grading() as progress:
+        run = fairpass.grade(
+            tasks,
+            submissions,
+            out=out,
+            workers=workers,
+            k=shared.parse_k(k),
+            similarity=similarity,
+            only=ids,
+            since=since,
+            until=until,
+            field=field,
+            timeout=timeout,
+            memory_mb=memory,
+            base_only=base_only,
+            all_tests=all_tests,
+            repair=not no_repair,
+            seed=seed,
+            sandbox=sandbox,
+            progress=progress,
+        )
+    shared.print_run(run.summary(), as_json)

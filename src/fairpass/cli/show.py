@@ -1,0 +1,67 @@
+import json
+from itertools import islice
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fairpass
+from fairpass.cli import shared
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted
+
+_LISTED_FAILURES = 10
+
+
+def show(
+    folder: shared.RunFolder,
+    task: Annotated[str | None, Argument(help="A task's id.")] = None,
+    sample: Annotated[int | None, Option(metavar="N", help="Which of its samples, from 0.")] = None,
+    k: shared.K = None,
+    similarity: shared.Similarity = False,
+    as_json: shared.Json = False,
+) -> None:
+    """Show a run's summary, or why a sample got its verdict."""
+    run = fairpass.Run(folder)
+    if task is not None:
+        _show_task(run, task, sample, as_json)
+        return
+    if sample is not None:
+        raise InputError("--sample needs a TASK")
+    summary = run.summary(k=shared.parse_k(k), similarity=similarity or None)
+    if not as_json and summary.passed < summary.samples:
+        _list_failures(run, summary.samples - summary.passed)
+    shared.print_run(summary, as_json)
+
+
+def _list_failures(run: "fairpass.Run", count: int) -> None:
+    from fairpass.report.samples import print_list
+    from fairpass.report.terminal import console
+
+    terminal = console()
+    print_list(terminal, islice((one for one in run.results() if one.outcome != "pass"), _LISTED_FAILURES))
+    if count > _LISTED_FAILURES:
+        terminal.print(f"and {count - _LISTED_FAILURES:,} more, which `fairpass export` lists", style="dim")
+    terminal.print()
+
+
+def _show_task(run: "fairpass.Run", task: str, sample: int | None, as_json: bool) -> None:
+    from fairpass.core.content import long_integers
+    from fairpass.formats.exports import result_row
+    from fairpass.report.samples import print_list, print_sample
+    from fairpass.report.terminal import console
+
+    results = list(run.results(task))
+    chosen = [result for result in results if sample in (None, result.sample)]
+    if not chosen:
+        raise InputError(f"{task} has {counted(len(results), 'sample')}, numbered from 0")
+    if as_json:
+        texts = ("submission", "code", "output")
+        with long_integers():
+            rows = [result_row(one) | {name: getattr(one, name) for name in texts} for one in chosen]
+            print(json.dumps({"task_id": chosen[0].task_id, "samples": rows}, indent=2))
+        return
+    terminal = console()
+    if len(chosen) > 1:
+        print_list(terminal, chosen)
+        terminal.print("Choose another with --sample N.\n", style="dim")
+    print_sample(terminal, min(chosen, key=lambda result: result.outcome == "pass"))

@@ -1,0 +1,46 @@
+"""Who grades what. A worker keeps to one task while it can, because its tests are then already loaded."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fairpass.engine.settings import Settings
+from fairpass.engine.trial import Trials
+from fairpass.store.store import Store, StoredTask
+
+
+class Job(NamedTuple):
+    task: StoredTask
+    sample: int
+    copies: int
+
+
+class Backlog:
+    def __init__(self, store: Store, settings: Settings, jobs: Iterable[Job]) -> None:
+        self._store = store
+        self._settings = settings
+        by_task: dict[StoredTask, deque[Job]] = {}
+        for job in jobs:
+            by_task.setdefault(job.task, deque()).append(job)
+        self._untouched = deque(by_task.values())
+        self._begun: list[tuple[Trials, deque[Job]]] = []
+        self._lock = threading.Lock()
+
+    def share(self) -> Iterator[tuple[Trials, Job]]:
+        """One worker's jobs. Once every task is begun, it helps with the one that has most left."""
+        jobs: deque[Job] = deque()
+        while True:
+            with self._lock:
+                if not jobs:
+                    self._begun = [pair for pair in self._begun if pair[1]]
+                    if self._untouched:
+                        trials = Trials(self._store, self._untouched[0][0].task, self._settings)
+                        jobs = self._untouched.popleft()
+                        self._begun.append((trials, jobs))
+                    elif self._begun:
+                        trials, jobs = max(self._begun, key=lambda pair: len(pair[1]))
+                    else:
+                        return
+                job = jobs.popleft()
+            yield trials, job

@@ -1,0 +1,21 @@
+"""Proves that a sandbox works, so that one which does not is never mistaken for a bad model."""
+
+from fairpass.core.errors import BrokenTask, SandboxError, SetupError
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import Context, Task
+from fairpass.core.verdict import Reason
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.sandbox.backends import remedy
+
+_TASK = Task(id="canary", request="", scorer=FunctionScorer(entry_point="f", tests="assert f(1) == 2"))
+_KNOWN = {"def f(x): return x + 1": Reason.PASSED, "def f(x): return x - 1": Reason.WRONG_ANSWER}
+
+
+def prove(sandbox: Sandbox) -> None:
+    try:
+        for code, expected in _KNOWN.items():
+            verdict = _TASK.scorer.score(_TASK, code, Context(sandbox))
+            if verdict.reason != expected:
+                raise SandboxError(f"code known to give {expected} gave {verdict.reason} {verdict.detail}")
+    except (SandboxError, BrokenTask) as error:
+        raise SetupError(f"the sandbox does not work here: {error}\n{remedy(str(error))}") from None

@@ -1,0 +1,74 @@
+"""Tries the sandbox on this machine, by running code in it."""
+
+import socket
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fairpass.core.errors import SandboxError, SetupError
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import Context, Environment, Task
+from fairpass.core.verdict import Reason
+from fairpass.engine import canary
+from fairpass.engine.pool import usable_cores
+from fairpass.engine.settings import versions
+from fairpass.kinds.stdio.scorer import Case, StdioScorer
+from fairpass.sandbox import backends
+from fairpass.sandbox.cache import cache_folder
+from fairpass.sandbox.client import WarmSandbox
+
+_TIGHT = Environment(timeout=0.5, memory_mb=256, processes=4, output_mb=1, disk_mb=1)
+_TASK = Task(
+    id="checkup", request="", environment=_TIGHT, scorer=StdioScorer(cases=(Case(input="", output=""),))
+)
+_LIMITS = {
+    "CPU time limit": ("while True: pass", Reason.TIMEOUT),
+    "memory limit": ("data = bytearray(300 << 20)", Reason.MEMORY_LIMIT),
+    "process limit": (
+        "import threading, time\nfor _ in range(8): threading.Thread(target=time.sleep, args=[1]).start()",
+        Reason.PROCESS_LIMIT,
+    ),
+    "output limit": ("print('x' * (2 << 20))", Reason.OUTPUT_LIMIT),
+    "disk limit": ("open('file', 'wb').write(bytes(2 << 20))", Reason.DISK_LIMIT),
+}
+
+
+class Finding(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def check_machine(sandbox_name: str) -> Iterator[Finding]:
+    yield Finding("versions", True, ", ".join(f"{name} {value}" for name, value in versions().items()))
+    yield Finding("cache", True, str(cache_folder()))
+    try:
+        backend = backends.choose(sandbox_name)
+        yield Finding("cores", True, str(usable_cores()))
+        with WarmSandbox(backend) as sandbox:
+            canary.prove(sandbox)
+            yield from (Finding(name, True, value) for name, value in backend.isolation().items())
+            yield from _try_walls(sandbox)
+            yield _try(sandbox, "numpy", "import numpy", Reason.PASSED, "can be imported")
+            for name, (code, reason) in _LIMITS.items():
+                yield _try(sandbox, name, code, reason, "enforced")
+    except (SetupError, SandboxError) as error:
+        yield Finding("sandbox", False, str(error))
+
+
+def _try_walls(sandbox: Sandbox) -> Iterator[Finding]:
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).chmod(0o644)
+        yield _try(sandbox, "your files", f"open({file.name!r})", Reason.RUNTIME_ERROR, "out of sight")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        code = f"import socket; socket.create_connection({server.getsockname()!r})"
+        yield _try(sandbox, "network", code, Reason.RUNTIME_ERROR, "out of reach, loopback too")
+
+
+def _try(sandbox: Sandbox, name: str, code: str, expected: Reason, success: str) -> Finding:
+    verdict = _TASK.scorer.score(_TASK, code, Context(sandbox))
+    if verdict.reason == expected:
+        return Finding(name, True, success)
+    happened = verdict.detail.rpartition("\n")[2] or "the code was not stopped"
+    return Finding(name, False, f"expected {expected}, but {happened}")

@@ -1,0 +1,89 @@
+"""Puts a run's tasks and samples into its store, before any of them is graded."""
+
+import os
+from collections.abc import Iterator
+
+from fairpass.core.errors import InputError
+from fairpass.core.sample import Sample
+from fairpass.core.task import Task
+from fairpass.core.text import counted, some_of
+from fairpass.engine.settings import Settings
+from fairpass.formats.ids import TaskIds, loose
+from fairpass.formats.native import task_from_json, task_to_json
+from fairpass.formats.submissions import read_samples
+from fairpass.formats.tasks import Source, read_tasks
+from fairpass.solvers.controls import CONTROLS
+from fairpass.store.store import Store, StoredTask
+
+
+class Intake:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.warnings: list[str] = []
+        self._store = store
+        self._settings = settings
+        self._only = {loose(task_id) for task_id in settings.only}
+        self._all_ids: list[str] = []
+        self._undated: list[str] = []
+        self._chosen: dict[str, StoredTask] = {}
+
+    def add_tasks(self, source: Source) -> None:
+        for task in read_tasks(source):
+            self._all_ids.append(task.id)
+            if self._is_wanted(task):
+                self._add_task(self._settings.apply_to(task))
+        if not self._all_ids:
+            raise InputError(f"there are no tasks in {name_of(source)}")
+        known = set(map(loose, self._all_ids))
+        if unknown := [task_id for task_id in self._settings.only if loose(task_id) not in known]:
+            raise InputError(f"no task has the id {some_of(unknown)}; the ids are {some_of(self._all_ids)}")
+        if self._undated:
+            self.warnings.append(f"Left out {counted(len(self._undated), 'task')} with no date.")
+        if not self._chosen:
+            raise InputError(" ".join(["no task falls within these dates.", *self.warnings]))
+
+    def add_samples(self, source: Source) -> None:
+        ids = TaskIds(self._all_ids)
+        strangers: dict[str, int] = {}
+        for sample in self._samples(source):
+            task_id = ids.find(sample.task_id)
+            if task_id is None:
+                strangers[sample.task_id] = strangers.get(sample.task_id, 0) + 1
+            elif task_id in self._chosen:
+                self._store.add_sample(self._chosen[task_id], sample)
+        if not self._store.count_samples():
+            theirs = f"; its ids are {some_of(list(strangers))}" if strangers else ""
+            raise InputError(f"{name_of(source)} has no sample for {some_of(list(self._chosen))}{theirs}")
+        if strangers:
+            samples = counted(sum(strangers.values()), "sample")
+            self.warnings.append(f"Skipped {samples} for unknown tasks: {some_of(list(strangers))}.")
+
+    def _is_wanted(self, task: Task) -> bool:
+        since, until = self._settings.since, self._settings.until
+        if self._only and loose(task.id) not in self._only:
+            return False
+        if task.date is not None:
+            return (since or task.date) <= task.date <= (until or task.date)
+        if since or until:
+            self._undated.append(task.id)
+        return not (since or until)
+
+    def _add_task(self, task: Task) -> None:
+        try:
+            as_json = task_to_json(task)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"task {task.id} holds test data that JSON cannot: {error}") from None
+        self._chosen[task.id] = self._store.add_task(task.id, as_json, self._settings.conditions(task))
+
+    def _samples(self, source: Source) -> Iterator[Sample]:
+        if not (isinstance(source, str) and source in CONTROLS):
+            yield from read_samples(source, self._settings.field, list(self._chosen))
+            return
+        for stored in self._chosen.values():
+            if attempt := CONTROLS[source](task_from_json(self._store.task_json(stored))):
+                yield Sample(stored.id, attempt)
+        if not self._store.count_samples():
+            raise InputError("none of these tasks has a reference")
+
+
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "the list"

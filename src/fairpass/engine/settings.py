@@ -1,0 +1,63 @@
+"""The choices that shape a run."""
+
+import datetime
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+
+from pydantic import ValidationError
+
+from fairpass.core.errors import InputError
+from fairpass.core.task import Environment, Task
+from fairpass.formats.native import explain
+from fairpass.sandbox.backends import runtime
+
+_MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    only: tuple[str, ...] = ()
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    field: str | None = None
+    timeout: float | None = None
+    memory_mb: int | None = None
+    base_only: bool = False
+    all_tests: bool = False
+    repair: bool = True
+    seed: int = 0
+    sandbox: str = "bubblewrap"
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed <= _MAX_SEED:
+            raise InputError(f"the seed must be from 0 to {_MAX_SEED}")
+        if self.since and self.until and self.since > self.until:
+            raise InputError(f"--since {self.since} is after --until {self.until}")
+        self._limit(Environment())
+
+    def apply_to(self, task: Task) -> Task:
+        """The task as it is graded, and stored."""
+        scorer = task.scorer.select_tests(base_only=self.base_only, all_tests=self.all_tests)
+        return task.model_copy(update={"environment": self._limit(task.environment), "scorer": scorer})
+
+    def conditions(self, task: Task) -> str:
+        """All that a verdict depends on, besides the task and the submission."""
+        return json.dumps([self.repair, self.seed, self.sandbox, task.scorer.version, versions()])
+
+    def _limit(self, environment: Environment) -> Environment:
+        limits = environment.model_dump()
+        if self.timeout is not None:
+            limits |= {"timeout": self.timeout, "scale_timeout": False}
+        if self.memory_mb is not None:
+            limits["memory_mb"] = self.memory_mb
+        try:
+            return Environment.model_validate(limits)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"fairpass": version("fairpass"), **runtime()}

@@ -1,0 +1,58 @@
+"""One sample, from its text to its verdict."""
+
+import threading
+
+from fairpass.core.errors import BrokenTask, SandboxError
+from fairpass.core.sample import Extraction
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import Calibration, Context, Task
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.engine.calibrations import calibrate
+from fairpass.engine.settings import Settings
+from fairpass.formats.native import task_from_json
+from fairpass.store.store import Store, StoredTask
+
+
+class Trials:
+    """Grades the samples of one task, for any number of threads. The reference runs once, first."""
+
+    def __init__(self, store: Store, stored: StoredTask, settings: Settings) -> None:
+        self._store = store
+        self._stored = stored
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._calibration: Calibration | None = None
+        self._broken: str | None = None
+        self._loaded: Task | None = None
+
+    def grade(self, sample: int, sandbox: Sandbox) -> tuple[Extraction, Verdict]:
+        with self._lock:
+            task = self._loaded = self._loaded or task_from_json(self._store.task_json(self._stored))
+        extraction = task.scorer.extract(task, self._store.attempt(sample), self._settings.repair)
+        verdict = self._score(task, extraction, sandbox)
+        if verdict.reason == Reason.SANDBOX_ERROR:  # The sandbox starts afresh, so try once more.
+            verdict = self._score(task, extraction, sandbox)
+        return extraction, verdict
+
+    def _score(self, task: Task, extraction: Extraction, sandbox: Sandbox) -> Verdict:
+        try:
+            # Even for code that cannot run: a broken task that counted only failures would lower the score.
+            context = Context(sandbox, self._settings.seed, self._calibrated(task, sandbox))
+            return extraction.failure or task.scorer.score(task, extraction.code, context)
+        except BrokenTask as error:
+            return Verdict(Reason.BROKEN_TASK, str(error))
+        except SandboxError as error:
+            return Verdict(Reason.SANDBOX_ERROR, str(error))
+
+    def _calibrated(self, task: Task, sandbox: Sandbox) -> Calibration:
+        with self._lock:
+            if self._calibration is None and self._broken is None:
+                try:
+                    self._calibration = calibrate(
+                        task, self._stored.key, Context(sandbox, self._settings.seed)
+                    )
+                except BrokenTask as error:
+                    self._broken = str(error)
+        if self._calibration is None:
+            raise BrokenTask(self._broken)
+        return self._calibration

@@ -1,0 +1,43 @@
+"""Dates as people spell them."""
+
+import datetime
+import re
+from contextlib import suppress
+
+# What a date does not state is filled in from these, so a vague date comes out in two ways.
+_DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2001, 3, 3))
+# Parsed as seconds since 1970, this is the year 5138. pandas writes milliseconds.
+_MILLISECONDS_FROM = 10**11
+
+
+def parse_date(written: object) -> datetime.date:
+    """The day as written, whatever the time zone. Raises ValueError rather than guess."""
+    if isinstance(written, datetime.date):
+        return written.date() if isinstance(written, datetime.datetime) else written
+    text = str(written).strip()
+    with suppress(ValueError):
+        if not text.isdigit() or len(text) == len("YYYYMMDD"):
+            return datetime.datetime.fromisoformat(text).date()
+    if re.fullmatch(r"[0-9]{10}|[0-9]{12,13}", text):
+        seconds = int(text) / (1000 if int(text) >= _MILLISECONDS_FROM else 1)
+        return datetime.datetime.fromtimestamp(seconds, datetime.UTC).date()
+
+    from dateutil.parser import parse
+
+    orders = [False] if re.match(r"\d{4}\D", text) else [False, True]
+    try:
+        readings = [
+            {
+                parse(text[:100], default=default, dayfirst=day_first, ignoretz=True).date()
+                for default in _DEFAULTS
+            }
+            for day_first in orders
+        ]
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text[:40]!r} is not a date; write it as YYYY-MM-DD") from None
+    if len(readings[0]) > 1:
+        raise ValueError(f"{text!r} does not name a day; write it as YYYY-MM-DD")
+    first, *others = sorted(set.union(*readings))
+    if others:
+        raise ValueError(f"{text!r} could be {first} or {others[0]}; write it as YYYY-MM-DD")
+    return first

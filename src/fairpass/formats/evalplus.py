@@ -1,0 +1,103 @@
+"""EvalPlus: HumanEval+ and MBPP+, its folders of samples, and its results file."""
+
+import datetime
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from fairpass.core.content import content_key
+from fairpass.core.sample import Result
+from fairpass.core.verdict import BASE_SUITE, TIMEOUTS, Reason
+from fairpass.formats import human_eval
+from fairpass.formats.evalplus_rules import CHECKERS, RESTORERS
+from fairpass.formats.native import task_from_json
+from fairpass.formats.record import Record
+from fairpass.formats.records import files_in, open_text
+from fairpass.kinds.common.source import MAX_CODE_CHARACTERS
+from fairpass.sandbox.guest import codec
+from fairpass.store.store import Store
+
+_PLUS_SUITE = "plus"
+_ENVIRONMENT = {"timeout": 1, "memory_mb": 4096, "output_mb": 256}
+
+
+def recognises(record: Record) -> bool:
+    return "base_input" in record
+
+
+def read_task(record: Record) -> dict[str, Any]:
+    problem = human_eval.read_problem(record)
+    return problem | {
+        "environment": _ENVIRONMENT,
+        "scorer": {
+            "kind": "function",
+            "entry_point": record.text("entry_point"),
+            "inputs": {suite: _inputs(record, problem["id"], suite) for suite in (BASE_SUITE, _PLUS_SUITE)},
+            "tolerance": {"absolute": record.get("atol") or 1e-6, "relative": 1e-7},
+            "checker": CHECKERS.get(problem["id"], ""),
+            "fail_fast": True,
+        },
+    }
+
+
+def _inputs(record: Record, task_id: str, suite: str) -> Any:
+    inputs = record.nested(f"{suite}_input", list, [])
+    if task_id in RESTORERS:
+        try:
+            inputs = [RESTORERS[task_id](arguments) for arguments in inputs]
+        except (TypeError, ValueError, LookupError):
+            raise record.error(f"`{suite}_input` does not hold the arguments that {task_id} takes") from None
+    return codec.simplify(inputs)
+
+
+def samples_in_folder(folder: Path) -> Iterator[Record]:
+    """Whole programs, as `HumanEval_0/0.py` or `HumanEval_0.py`."""
+    for file in files_in(folder, (".py",)):
+        name = file.relative_to(folder)
+        with open_text(file) as text:
+            solution = text.read(MAX_CODE_CHARACTERS + 1)
+        task_id = name.parent.as_posix() if name.parent.name else name.stem
+        yield Record({"task_id": task_id, "solution": solution, "file": name.as_posix()}, str(file))
+
+
+def samples_in_results(record: Record) -> Iterator[Record]:
+    for task_id in record.nested("eval", dict):
+        for entry in Record({"eval": record.nested("eval", dict)[task_id]}, record.where).nested(
+            "eval", list
+        ):
+            yield Record(entry, f"{record.where}, task {task_id}")
+
+
+def write_results(store: Store, file: IO[str]) -> None:
+    tasks = store.tasks()
+    date = f"{datetime.datetime.fromisoformat(store.facts()['date']):%Y-%m-%d %H:%M}"
+    file.write(f'{{"date": "{date}", "hash": "{content_key(*(task.key for task in tasks))}", "eval": {{')
+    separator = ""
+    for task in tasks:
+        inputs = getattr(task_from_json(store.task_json(task)).scorer, "inputs", {})
+        if entries := [_entry(result, inputs) for result in store.results(task)]:
+            file.write(f"{separator}{json.dumps(task.id)}: {json.dumps(entries, default=_as_json)}")
+            separator = ", "
+    file.write("}}\n")
+
+
+def _entry(result: Result, inputs: dict[str, list[Any]]) -> dict[str, Any]:
+    entry: dict[str, Any] = {"task_id": result.task_id, "solution": result.code}
+    for suite in (BASE_SUITE, _PLUS_SUITE):
+        checks = [check for check in result.checks if (check.suite == _PLUS_SUITE) == (suite == _PLUS_SUITE)]
+        reasons = {check.reason for check in checks} or {result.reason}
+        status = "pass" if reasons == {Reason.PASSED} else "timeout" if reasons & {*TIMEOUTS} else "fail"
+        failed = [
+            arguments
+            for check in checks
+            if check.reason not in (Reason.PASSED, Reason.NOT_RUN)
+            for arguments in inputs.get(check.suite, [])[check.first - 1 :][: check.tests]
+        ]
+        entry[f"{suite}_status"] = status if suite == BASE_SUITE or suite in inputs else None
+        entry[f"{suite}_fail_tests"] = codec.decode(json.dumps(failed).encode())
+    return entry
+
+
+def _as_json(value: object) -> object:
+    return sorted(value, key=repr) if isinstance(value, set) else str(value)

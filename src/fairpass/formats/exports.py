@@ -1,0 +1,61 @@
+"""Writes a run's results, as a plain table or as another tool would."""
+
+import csv
+import json
+from collections.abc import Callable
+from typing import IO, Any
+
+from fairpass.core.sample import Result
+from fairpass.core.text import printable
+from fairpass.formats import evalplus, human_eval, livecodebench
+from fairpass.store.store import Store
+
+_COLUMNS = ("task_id", "sample", "outcome", "reason", "score", "flags", "detail", "repairs")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def result_row(result: Result) -> dict[str, Any]:
+    row = {name: getattr(result, name) for name in _COLUMNS}
+    return _with_extra(row | {"checks": [check._asdict() for check in result.checks]}, result)
+
+
+def _with_extra(row: dict[str, Any], result: Result) -> dict[str, Any]:
+    """An input's own `score` or `outcome` must never pass for ours."""
+    for name, value in result.extra.items():
+        while name in row:
+            name = f"input_{name}"
+        row[name] = value
+    return row
+
+
+def _write_json_lines(store: Store, file: IO[str]) -> None:
+    for result in store.results():
+        file.write(json.dumps(result_row(result)) + "\n")
+
+
+def _write_csv(store: Store, file: IO[str]) -> None:
+    names = dict.fromkeys(
+        name for result in store.results() for name in result_row(result) if name != "checks"
+    )
+    writer = csv.writer(file)
+    writer.writerow(map(_cell, names))
+    for result in store.results():
+        row = result_row(result) | {"flags": "; ".join(result.flags), "repairs": "; ".join(result.repairs)}
+        writer.writerow(_cell(row.get(name)) for name in names)
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text that looks like a formula, and a terminal would obey an escape."""
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value)
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+WRITERS: dict[str, Callable[[Store, IO[str]], None]] = {
+    "jsonl": _write_json_lines,
+    "csv": _write_csv,
+    "human-eval": human_eval.write_results,
+    "evalplus": evalplus.write_results,
+    "livecodebench": livecodebench.write_results,
+}

@@ -1,0 +1,78 @@
+"""fairpass's own task format, in which runs store their tasks too."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from fairpass.core.task import Task
+from fairpass.formats.dates import parse_date
+from fairpass.formats.record import Record, field_name
+from fairpass.kinds import SCORERS
+
+_TABLES = ("environment", "stop", "scorer", "tolerance", "cases")
+
+
+def recognises(record: Record) -> bool:
+    return "scorer" in record or "request" in record
+
+
+def read_task(record: Record) -> dict[str, Any]:
+    record.check_version()
+    fields: dict[str, Any] = _tidy(record.without("format"))
+    return fields | {"id": record.id("id")}
+
+
+def _tidy(table: Any) -> Any:
+    """Settle the spelling of field names, and leave test data as it is."""
+    if isinstance(table, list):
+        return [_tidy(item) for item in table]
+    if not isinstance(table, Mapping):
+        return table
+    named = {field_name(str(key)): value for key, value in table.items()}
+    return {
+        name: _tidy(value) if name in _TABLES else value
+        for name, value in named.items()
+        if value is not None or name == "expected"
+    }
+
+
+def build_task(fields: Mapping[str, Any]) -> Task:
+    """Raises ValueError with a message that names the field."""
+    settings = fields.get("scorer")
+    kind = str(settings.get("kind", "")).lower() if isinstance(settings, Mapping) else None
+    if kind not in SCORERS or not isinstance(settings, Mapping):
+        raise ValueError(f"`scorer.kind` must be one of {', '.join(SCORERS)}")
+    date = parse_date(fields["date"]) if fields.get("date") else None
+    try:
+        scorer = SCORERS[kind].model_validate({**settings, "kind": kind})
+    except ValidationError as error:
+        raise ValueError(explain(error, "scorer")) from None
+    try:
+        return Task.model_validate({**fields, "scorer": scorer, "date": date})
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+
+
+def explain(error: ValidationError, *within: str) -> str:
+    problems = []
+    for problem in error.errors()[:3]:
+        place = ".".join(map(str, (*within, *problem["loc"])))
+        said = {
+            "missing": " is missing",
+            "extra_forbidden": " is not a known field",
+            "string_pattern_mismatch": " is not a Python name",
+        }.get(problem["type"], f": {problem['msg'].removeprefix('Value error, ')}")
+        problems.append(f"`{place}`{said}")
+    return "; ".join(problems)
+
+
+def task_to_json(task: Task) -> str:
+    """Every field is written, so that a later change of a default cannot alter a stored task."""
+    date = task.date and task.date.isoformat()
+    return json.dumps(task.model_dump() | {"date": date}, separators=(",", ":"))
+
+
+def task_from_json(text: str) -> Task:
+    return build_task(json.loads(text))

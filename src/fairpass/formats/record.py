@@ -1,0 +1,115 @@
+"""One row of a user's file, which knows where it came from and so can say what is wrong with it."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from fairpass.core.errors import InputError
+from fairpass.formats.json_stream import TOO_DEEP, is_too_deep
+
+FORMAT_VERSION = 1
+
+
+@lru_cache(maxsize=1024)
+def field_name(written: str) -> str:
+    """`Task ID`, `taskId` and `task-id` are all `task_id`."""
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", written.strip()).lower()
+
+
+class Record:
+    """A field that is null counts as absent, since a table gives every row every column."""
+
+    def __init__(self, value: Any, where: str) -> None:
+        self.value = value
+        self.where = where
+        self._written: dict[str, Any] = {}
+        for key in value if isinstance(value, Mapping) else ():
+            name = field_name(str(key))
+            if name not in self._written or name == key:
+                self._written[name] = key
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._written)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        value = self.value[self._written[name]] if name in self._written else None
+        return default if value is None else value
+
+    def without(self, *names: str) -> dict[str, Any]:
+        """The other fields, under the names that they were written with."""
+        taken = {self._written.get(name) for name in names}
+        return {str(key): value for key, value in self.value.items() if key not in taken}
+
+    def id(self, name: str) -> str:
+        value = self._required(name, None)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if not isinstance(value, str | int) or isinstance(value, bool) or not str(value).strip():
+            raise self.error(f"`{name}` must be text or a whole number")
+        return str(value).strip()
+
+    def text(self, name: str, default: str | None = None) -> str:
+        value = self._required(name, default)
+        if not isinstance(value, str):
+            raise self.error(f"`{name}` must be text")
+        return value
+
+    def nested(self, name: str, kind: type, default: Any = None) -> Any:
+        """A list or a mapping, which a table may hold as JSON text."""
+        value = self._required(name, default)
+        if isinstance(value, str):
+            value = self.parse_json(name, value) if value.strip() else kind()
+        if isinstance(value, list | dict) and not value:
+            return kind()
+        if not isinstance(value, kind):
+            raise self.error(f"`{name}` must be a {'list' if kind is list else 'JSON object'}")
+        return value
+
+    def texts(self, name: str, default: list[str] | None = None) -> list[str]:
+        values: list[str] = self.nested(name, list, default)
+        if not all(isinstance(value, str) for value in values):
+            raise self.error(f"`{name}` must be a list of texts")
+        return values
+
+    def parse_json(self, name: str, text: str) -> Any:
+        try:
+            value = json.loads(text)
+        except ValueError as error:
+            raise self.error(f"`{name}` does not hold valid JSON ({error})") from None
+        except RecursionError:
+            raise self.error(f"`{name}`: {TOO_DEEP}") from None
+        if is_too_deep(value):
+            raise self.error(f"`{name}`: {TOO_DEEP}")
+        return value
+
+    def unwrap(self, list_name: str) -> list["Record"]:
+        """The records that this one holds, if it is only a wrapper. Otherwise itself."""
+        if not isinstance(self.get(list_name), list) or {"id", "task_id"} & set(self._written):
+            return [self]
+        self.check_version()
+        items = enumerate(self.get(list_name), 1)
+        return [Record(item, f"{self.where}, item {number} of `{list_name}`") for number, item in items]
+
+    def check_version(self) -> None:
+        if (version := self.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
+            raise self.error(f"this fairpass reads format {FORMAT_VERSION}, not {version!r}")
+
+    def describe(self) -> str:
+        if not isinstance(self.value, Mapping):
+            return "it is not a JSON object"
+        return f"its fields are {', '.join(self.names[:12])}" if self.names else "it has no fields"
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+    def _required(self, name: str, default: Any) -> Any:
+        value = self.get(name, default)
+        if value is None:
+            raise self.error(f"`{name}` is missing")
+        return value

@@ -1,0 +1,64 @@
+"""Reads tasks from a name, a file, a folder or a list. A row's format is told from its fields."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from fairpass import starter
+from fairpass.core.errors import InputError
+from fairpass.core.task import Task
+from fairpass.formats import downloads, evalplus, human_eval, livecodebench, mbpp, native
+from fairpass.formats.record import Record
+from fairpass.formats.records import given_records, read_records
+
+Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+# HumanEval+ rows have HumanEval's fields too, so EvalPlus is asked first.
+_FORMATS = (evalplus, livecodebench, mbpp, human_eval, native)
+
+
+def read_tasks(source: Source) -> Iterator[Task]:
+    seen: dict[str, str] = {}
+    for record in _records(source):
+        task = _read_task(record)
+        if task.id in seen:
+            raise record.error(f"the id {task.id!r} is used twice; see also {seen[task.id]}")
+        seen[task.id] = record.where
+        yield task
+
+
+def _records(source: Source) -> Iterator[Record]:
+    if not isinstance(source, str | os.PathLike):
+        yield from given_records(source, "tasks")
+        return
+    for path in _locate(source):
+        yield from read_records(path, "tasks")
+
+
+def _locate(source: str | os.PathLike[str]) -> list[Path]:
+    """A name wins over a file of that name, which can be given as `./name`."""
+    name = source.lower() if isinstance(source, str) else None
+    if name in starter.TASKS:
+        return [starter.TASKS[name]]
+    if name in downloads.BENCHMARKS:
+        return [downloads.fetch(file) for file in downloads.BENCHMARKS[name]]
+    if not os.fspath(source) or not os.path.exists(source):
+        names = ", ".join([*starter.TASKS, *downloads.BENCHMARKS])
+        raise InputError(f"{os.fspath(source)!r} is not a file, a folder or one of these names: {names}")
+    return [Path(source)]
+
+
+def _read_task(record: Record) -> Task:
+    reader = next((format for format in _FORMATS if format.recognises(record)), None)
+    if reader is None:
+        looks_like_sample = any(name in record for name in ("completion", "solution", "code_list"))
+        hint = " Tasks come first, then submissions." if looks_like_sample else ""
+        raise record.error(
+            "this is not a task in the format of HumanEval, MBPP, EvalPlus, LiveCodeBench or fairpass: "
+            f"{record.describe()}.{hint}"
+        )
+    try:
+        return native.build_task(reader.read_task(record))
+    except ValueError as error:
+        raise record.error(str(error)) from None

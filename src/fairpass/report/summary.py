@@ -1,0 +1,76 @@
+"""A run's summary, for a person."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fairpass.analysis.summary import Summary
+from fairpass.core.text import counted
+from fairpass.core.verdict import Reason
+from fairpass.report.terminal import COLOURS, columns, plain
+from fairpass.stats.intervals import Estimate
+
+_BAR_WIDTH = 30
+_SIMILARITY_NAMES = {"bleu": "BLEU", "codebleu": "CodeBLEU"}
+
+
+def print_summary(console: Console, summary: Summary) -> None:
+    counts = (
+        f"{summary.passed:,} passed, {summary.failed:,} failed, {counted(summary.errors, 'error')}, "
+        f"{counted(summary.missing, 'task')} missing"
+    )
+    size = f"{counted(summary.samples, 'sample')}, {counted(summary.tasks, 'task')}: "
+    console.print(Text(size, "bold") + counts, end="\n\n")
+    console.print(_scores(summary), "", _reasons(summary), "")
+    for note in _notes(summary):
+        console.print(note)
+    for warning in summary.warnings:
+        console.print(Text("Warning: ", "bold yellow") + plain(warning), soft_wrap=True)
+
+
+def _scores(summary: Summary) -> Table:
+    table = columns("left", "right", "left", "left")
+
+    def add(name: str, score: Estimate, meaning: str = "", form: str = ".1%", style: str = "") -> None:
+        interval = f"95% interval {score.low:{form}} to {score.high:{form}}"
+        table.add_row(Text(name, style), Text(f"{score.value:{form}}", style), interval, Text(meaning, "dim"))
+
+    for k, score in summary.pass_at_k.items():
+        add(f"pass@{k}", score, f"any of {k} passes" if k > 1 else "", style="bold")
+    for k, score in summary.pass_all_k.items():
+        if k > 1:
+            add(f"pass^{k}", score, f"all {k} pass")
+    for k, score in summary.base_pass_at_k.items():
+        add(f"base pass@{k}", score, "original tests only")
+    for name, score in summary.similarity.items():
+        add(_SIMILARITY_NAMES[name], score, "likeness to the reference", form=".3f")
+    if not summary.pass_at_k:
+        table.add_row("pass@1", "undefined", "no sample could be graded")
+    return table
+
+
+def _reasons(summary: Summary) -> Table:
+    table = columns("left", "right", "right", "left")
+    for name, count in sorted(summary.reasons.items(), key=lambda pair: pair[0] != Reason.PASSED):
+        share = count / summary.samples
+        bar = Text("█" * round(share * _BAR_WIDTH) or "▏", COLOURS[Reason(name).outcome])
+        table.add_row(name.replace("_", " "), f"{count:,}", f"{share:.1%}", bar)
+    return table
+
+
+def _notes(summary: Summary) -> Iterator[str]:
+    if summary.errors or summary.missing:
+        yield (
+            f"Counting errors and missing tasks, pass@1 is between {summary.bounds['worst']:.1%} "
+            f"and {summary.bounds['best']:.1%}."
+        )
+    if summary.distinct_solutions and summary.samples > summary.tasks - summary.missing:
+        each = summary.samples / (summary.tasks - summary.missing)
+        yield f"Diversity: {summary.distinct_solutions:.1f} distinct solutions a task, of {each:.3g} samples."
+    if summary.repaired:
+        yield (
+            f"The code of {counted(summary.repaired, 'sample')} had to be extracted or repaired; "
+            f"{summary.repaired_passes:,} of them passed."
+        )

@@ -1,0 +1,62 @@
+"""The terminal: consoles, colours and the progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fairpass.core.text import printable
+
+COLOURS = {"pass": "green", "fail": "red", "error": "yellow"}
+_SECONDS_BETWEEN_LINES = 10
+_WIDTH_IN_A_FILE = 120
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = max(made.width, _WIDTH_IN_A_FILE)
+    return made
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def columns(*justify: str) -> Table:
+    """A table with no lines and no header. Each column is "left" or "right"."""
+    table = Table.grid(padding=(0, 2))
+    for side in justify:
+        table.add_column(justify="right" if side == "right" else "left", overflow="fold")
+    return table
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """On standard error. A log file gets a line now and then instead."""
+    errors = console(stderr=True)
+    if not errors.is_terminal:
+        yield _progress_lines(errors)
+        return
+
+    from rich import progress
+
+    parts = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    with progress.Progress("{task.description}", *parts, console=errors, transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda done, total: bar.update(task, description="Grading", completed=done, total=total)
+
+
+def _progress_lines(errors: Console) -> Callable[[int, int], None]:
+    last = monotonic()
+
+    def tell(done: int, total: int) -> None:
+        nonlocal last
+        if monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = monotonic()
+            errors.print(f"graded {done:,} of {total:,}")
+
+    return tell

@@ -1,0 +1,19 @@
+"""Solvers whose scores are known beforehand, and so test the benchmark."""
+
+from collections.abc import Callable
+
+from fairpass.core.sample import Attempt
+from fairpass.core.task import Task
+
+Control = Callable[[Task], Attempt | None]
+
+
+def reference(task: Task) -> Attempt | None:
+    return Attempt(task.reference) if task.reference else None
+
+
+def empty(task: Task) -> Attempt:
+    return Attempt("")
+
+
+CONTROLS: dict[str, Control] = {"reference": reference, "empty": empty}

@@ -1,0 +1,110 @@
+"""The SQLite file of a run: its tables, its format version and its single writer."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from fairpass.core.errors import InputError
+
+FILE_NAME = "run.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"fair")
+_LOCK_NAME = ".lock"
+
+# Free text is held as JSON, which can spell the lone surrogates that models do emit.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE tasks (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, body BLOB);
+CREATE TABLE samples (
+    position INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL REFERENCES tasks,
+    number INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    attempt TEXT NOT NULL,
+    extra TEXT NOT NULL
+);
+CREATE INDEX samples_by_task ON samples (task, number, key);
+CREATE TABLE verdicts (key TEXT PRIMARY KEY, reason TEXT NOT NULL, body TEXT NOT NULL);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+@contextmanager
+def for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    file = folder / FILE_NAME
+    with _explained(folder):
+        if not file.is_file():
+            raise InputError(f"{folder} is not a run: it has no {FILE_NAME}")
+        with closing(_connect(file, "ro")) as connection:
+            connection.execute("BEGIN")  # One snapshot, even while the run is being graded.
+            if not _has_tables(connection, file) or not _has_tasks(connection):
+                raise InputError(f"{folder} holds no run yet")
+            yield connection
+
+
+@contextmanager
+def for_writing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Makes the folder if need be, and takes it away again if nothing was stored in it."""
+    file = folder / FILE_NAME
+    with _explained(folder), ExitStack() as stack:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            fcntl.flock(stack.enter_context((folder / _LOCK_NAME).open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another fairpass is writing to {folder}; wait, or use another --out") from None
+        connection = stack.enter_context(closing(_connect(file, "rwc")))
+        if not _has_tables(connection, file):
+            connection.executescript(_SCHEMA)
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        try:
+            yield connection
+        finally:
+            # Back to a single file, which can be copied, or read where nothing may be written.
+            with suppress(sqlite3.OperationalError):
+                connection.executescript("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE")
+            if not _has_tasks(connection):
+                _remove(folder, made)
+
+
+def _connect(file: Path, mode: str) -> sqlite3.Connection:
+    address = f"{file.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False, timeout=30)
+
+
+def _has_tables(connection: sqlite3.Connection, file: Path) -> bool:
+    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return False
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise InputError(f"{file} was not written by fairpass")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise InputError(f"{file} is in run format {version}, which needs a newer fairpass")
+    return True
+
+
+def _has_tasks(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM tasks").fetchone())
+
+
+def _remove(folder: Path, made: list[Path]) -> None:
+    with suppress(OSError):
+        (folder / FILE_NAME).unlink()
+        (folder / _LOCK_NAME).unlink()
+        for path in made:
+            path.rmdir()
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"cannot use {folder / FILE_NAME}: {error}") from None
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"{folder} cannot hold a run: it is not a folder") from None
