@@ -15,6 +15,7 @@ _LARGE = 1 << 1024
 _SLICE = 4096
 _VERBATIM = frozenset({str, float, bool, type(None)})
 _NUMBERS = frozenset({int, float, bool})
+_TYPES = {kind.__name__: kind for kind in (*_VERBATIM, int, complex, bytes, list, tuple, set, frozenset, dict)}
 
 Payload = Union[bytes, bytearray]
 Tagger = Callable[[Any], Dict[str, Any]]
@@ -107,6 +108,8 @@ def _take_apart(value: Any) -> Any:
         return "plain", str.__str__(value)
     if isinstance(value, (int, float)):
         return "plain", int.__int__(value) if isinstance(value, int) else float.__float__(value)
+    if isinstance(value, type) and _TYPES.get(value.__name__) is value:
+        return "type", value.__name__
     return _take_apart_library_value(value)
 
 
@@ -153,6 +156,7 @@ def _namedtuple(name: str, fields: Any, items: Any) -> Any:
 BUILDERS: Dict[str, Callable[[Any], Any]] = {
     "plain": lambda value: value,
     "opaque": Opaque,
+    "type": _TYPES.__getitem__,
     "int": lambda digits: int(digits, 16),
     "tuple": tuple,
     "set": set,
