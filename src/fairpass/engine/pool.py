@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +27,15 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
+
+
+def _own_cores(workers: int) -> Sequence[int | None]:
+    """A worker's processes take turns, and wake each other far faster on one core than across two.
+
+    With fewer workers than cores, the kernel knows better which cores are free.
+    """
+    cores = sorted(os.sched_getaffinity(0))
+    return cores if workers == len(cores) else [None] * workers
 
 
 class Pool:
@@ -54,7 +63,10 @@ class Pool:
         sandboxes = [WarmSandbox(self._backend, self._settings.seed) for _ in jobs[:workers]]
         with ThreadPoolExecutor(workers) as threads:
             try:
-                running = {threads.submit(self._work, sandbox, backlog, crowded_out) for sandbox in sandboxes}
+                running = {
+                    threads.submit(self._work, sandbox, core, backlog, crowded_out)
+                    for sandbox, core in zip(sandboxes, _own_cores(len(sandboxes)), strict=True)
+                }
                 while running:
                     self._progress(self._done, self._total)
                     ended, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
@@ -66,7 +78,11 @@ class Pool:
                     sandbox.cancel()
                 raise
 
-    def _work(self, sandbox: WarmSandbox, backlog: Backlog, crowded_out: list[Job] | None) -> None:
+    def _work(
+        self, sandbox: WarmSandbox, core: int | None, backlog: Backlog, crowded_out: list[Job] | None
+    ) -> None:
+        if core is not None:
+            os.sched_setaffinity(0, {core})  # This thread alone, and the sandbox that it starts.
         with sandbox:
             canary.prove(sandbox)
             for trials, job in backlog.share():

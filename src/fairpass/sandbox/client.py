@@ -29,8 +29,9 @@ class WarmSandbox:
         return Ending(**self._ask(b"p", {**_describe(code), "stdin": stdin, "limits": limits._asdict()}))
 
     def examine(self, code: Code, exam: Exam, sitting: Sitting) -> Examined:
-        limits = {"limits": sitting.limits._asdict(), "judge_limits": sitting.judge_limits._asdict()}
-        reply = self._ask(b"f", _describe(code) | sitting._asdict() | limits, exam)
+        terms = sitting._asdict()
+        limits = {name: terms.pop(name)._asdict() for name in ("limits", "judge_limits")}
+        reply = self._ask(b"f", {**_describe(code), **limits, "terms": terms}, exam)
         of_the_judge = [reply.pop(name) for name in Examined._fields[1:]]
         return Examined(Ending(**reply), *of_the_judge)
 

@@ -18,7 +18,7 @@ class Backend(Protocol):
 
 def guest_command(python: str, guest_parent: str, user: str) -> list[str]:
     start = f"import sys; sys.path.insert(0, {guest_parent!r}); from guest.supervisor import main; main()"
-    return [python, "-sSBc", start, user]
+    return [python, "-Wignore", "-sSBc", start, user]
 
 
 def guest_variables(hash_seed: int) -> dict[str, str]:
@@ -27,6 +27,7 @@ def guest_variables(hash_seed: int) -> dict[str, str]:
         "PYTHONHASHSEED": str(hash_seed),
         "PYTHONUTF8": "1",
         "PYTHONIOENCODING": "utf-8:surrogateescape",
+        "LD_BIND_NOW": "1",  # Or each fork would look up the same symbols again.
         "USER": "sandbox",
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",

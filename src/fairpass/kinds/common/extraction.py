@@ -12,6 +12,7 @@ from fairpass.core.verdict import Reason, Verdict
 from fairpass.kinds.common import markdown, source
 
 _MAX_BLOCKS = 50
+_DEFINITION = re.compile(r"^[ \t]*(?:(?:(?:async +)?def|class) +(\w+)|(\w+) *=)", re.MULTILINE)
 
 
 class Draft(NamedTuple):
@@ -26,12 +27,10 @@ class Extractor:
     def __init__(self, starter: str, entry_point: str | None, exports: tuple[str, ...] = ()) -> None:
         """With no entry point, the code is a whole program."""
         self._starter = starter
-        names = "|".join(map(re.escape, entry_point.split("."))) if entry_point else None
-        definition = rf"(?:(?:async +)?def|class) +(?:{names})\b|(?:{names}) *="
-        self._definition = re.compile(rf"^[ \t]*(?:{definition})", re.MULTILINE) if names else None
+        self._names = set(entry_point.split(".")) if entry_point else set()
         self._starter_is_open = self._defines(starter)
         self._starter_compiles = source.compiles(starter)
-        self.helpers = source.helpers_of(starter, {*(entry_point or "").split("."), *exports})
+        self.helpers = source.helpers_of(starter, {*self._names, *exports})
 
     def extract(self, attempt: Attempt, repair: bool) -> Extraction:
         text, cut_off = attempt.text, attempt.cut_off
@@ -65,7 +64,7 @@ class Extractor:
         return _failed(given, Reason.SYNTAX_ERROR, str(source.compile_or_explain(given.code)), cut_off)
 
     def _defines(self, text: str) -> bool:
-        return bool(self._definition and self._definition.search(text))
+        return any((found[1] or found[2]) in self._names for found in _DEFINITION.finditer(text))
 
     def _as_given(self, attempt: Attempt) -> str:
         if attempt.form == "program":
@@ -78,7 +77,7 @@ class Extractor:
     def _choose(self, blocks: list[markdown.Block]) -> markdown.Block | None:
         """The last block that is a solution, and not a draft before it or an example after it."""
         code = [block for block in blocks if markdown.looks_like_code(block.text)]
-        if self._definition:
+        if self._names:
             solutions = [block for block in code if self._defines(block.text)]
             solutions = solutions or [
                 block for block in code if re.search(r"\b(?:return|yield)\b", block.text)

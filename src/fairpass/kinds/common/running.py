@@ -11,6 +11,7 @@ from fairpass.core.task import Environment, Frozen
 REFERENCE_FACTOR = 4
 _MIN_REFERENCE_SECONDS = 30
 _MEGABYTE = 1 << 20
+_USUAL = Environment()
 
 # Each set of preloaded modules costs a warm interpreter, so there are few.
 _PRELOADS = {
@@ -44,7 +45,7 @@ def limits_of(environment: Environment, cpu_seconds: float) -> Limits:
 
 def task_code_limits(environment: Environment, cpu_seconds: float) -> Limits:
     """For tests and checkers, which a tight limit on submissions must not starve."""
-    pairs = zip(limits_of(environment, cpu_seconds), limits_of(Environment(), 0), strict=True)
+    pairs = zip(limits_of(environment, cpu_seconds), limits_of(_USUAL, 0), strict=True)
     return Limits._make(max(pair) for pair in pairs)
 
 

@@ -10,13 +10,15 @@ _PURE_MODULES = frozenset(
     | {"operator", "random", "re", "string", "typing"}  # The judge seeds `random` anew for each sample.
 )
 _REACHES_OUTSIDE = re.compile(r"\b(?:eval|exec|open|setattr|delattr|getattr|globals|vars)\b|__\w+__")
+_IMPORT_OR_ATTRIBUTE = re.compile(r"import|\.(?!\d)")
 
 
 def is_stateless(*sources: str) -> bool:
     """True only for code that, run in a fresh namespace, can change nothing outside it."""
     if any(map(_REACHES_OUTSIDE.search, sources)):
         return False
-    return all(_is_harmless(node) for text in sources for top in statements(text) for node in ast.walk(top))
+    suspects = (top for text in sources if _IMPORT_OR_ATTRIBUTE.search(text) for top in statements(text))
+    return all(_is_harmless(node) for top in suspects for node in ast.walk(top))
 
 
 def _is_harmless(node: ast.AST) -> bool:

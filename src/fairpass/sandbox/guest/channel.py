@@ -8,12 +8,30 @@ from typing import IO, Any, List, Sequence, Tuple, Union
 
 _HEADER = struct.Struct("!cQ")
 _MAX_FDS = 8
+_MAX_PACKET_BYTES = 400
+
+
+class Pipe:
+    """A reader that is far cheaper to set up than a buffered file."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+
+    def read(self, size: int) -> bytes:
+        data = os.read(self._fd, size)
+        if not 0 < len(data) < size:
+            return data
+        chunks, missing = [data], size - len(data)
+        while missing and chunks[-1]:
+            chunks.append(os.read(self._fd, min(missing, 1 << 16)))
+            missing -= len(chunks[-1])
+        return b"".join(chunks)
 
 
 class Channel:
     """Frames of a one-byte kind and a payload. Raises EOFError once the other side has gone."""
 
-    def __init__(self, reader: IO[bytes], write_fd: int, max_bytes: int = 1 << 40) -> None:
+    def __init__(self, reader: Union[IO[bytes], Pipe], write_fd: int, max_bytes: int = 1 << 40) -> None:
         self._reader = reader
         self._write_fd = write_fd
         self._max_bytes = max_bytes
@@ -47,6 +65,19 @@ def write_all(fd: int, data: Union[bytes, memoryview]) -> None:
         rest = rest[os.write(fd, rest) :]
 
 
+def nameless_file(content: bytes) -> int:
+    name = f"fairpass-{os.getpid()}"
+    fd = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    os.unlink(name)
+    write_all(fd, content)
+    os.lseek(fd, 0, os.SEEK_SET)
+    return fd
+
+
+def open_null() -> int:
+    return os.open(os.devnull, os.O_RDWR)
+
+
 def read_json_file(fd: int) -> Any:
     with open(fd, "rb") as file:
         return json.loads(file.read())
@@ -66,5 +97,5 @@ def send_packet(socket: _socket.socket, text: bytes, fds: Sequence[int]) -> None
 
 def receive_packet(socket: _socket.socket) -> Tuple[bytes, List[int]]:
     """An empty text means that the other side has closed."""
-    text, attached, _, _ = socket.recvmsg(256, _socket.CMSG_LEN(4 * _MAX_FDS))
+    text, attached, _, _ = socket.recvmsg(_MAX_PACKET_BYTES, _socket.CMSG_LEN(4 * _MAX_FDS))
     return text, [fd for _, _, data in attached for fd in struct.unpack(f"{len(data) // 4}i", data)]

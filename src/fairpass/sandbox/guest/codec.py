@@ -15,7 +15,9 @@ _LARGE = 1 << 1024
 _SLICE = 4096
 _VERBATIM = frozenset({str, float, bool, type(None)})
 _NUMBERS = frozenset({int, float, bool})
-_TYPES = {kind.__name__: kind for kind in (*_VERBATIM, int, complex, bytes, list, tuple, set, frozenset, dict)}
+_TYPES = {
+    kind.__name__: kind for kind in (*_VERBATIM, int, complex, bytes, list, tuple, set, frozenset, dict)
+}
 
 Payload = Union[bytes, bytearray]
 Tagger = Callable[[Any], Dict[str, Any]]

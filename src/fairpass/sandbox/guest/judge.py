@@ -1,4 +1,4 @@
-"""Holds one task's tests, and runs them against each submission that the supervisor connects."""
+"""Holds a task's tests, and runs them against each submission that the supervisor connects."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from .remote import TASK_MODULE, Halt, Remote
 from .script_tests import SUITE, BrokenTests, Script
 from .tally import NOT_RUN, Tally
 
-_EXAM_FD, _SOCKET_FD, _MESSAGES_FD = 3, 4, 5
+_SOCKET_FD, _MESSAGES_FD = 3, 4
 _PROMPT_SECONDS = 0.03
 _MIN_LOAD_SECONDS = 3
 
@@ -66,16 +66,16 @@ class Exam:
 
     def grade(self, job: Json, to_submission: int, from_submission: int) -> Json:
         started = time.process_time()
-        namespace = self._fresh_namespace(job["code"]["seed"])
+        namespace = self._fresh_namespace(job["seed"])
         replies = _Replies(from_submission)
-        channel = Channel(io.BufferedReader(replies, 1 << 16), to_submission, job["limits"]["memory"] // 2)
+        channel = Channel(io.BufferedReader(replies, 1 << 16), to_submission, job["max_value_bytes"])
         remote = Remote(channel, namespace, job["attributes_allowed"])
         tally = Tally()
         learned: Json = {}
         _tell_supervisor(ready=True)
         try:
             replies.timed(None if self._script else max(job["case_seconds"], _MIN_LOAD_SECONDS))
-            found = remote.load(job["code"], self._exam["names"])
+            found = remote.load(self._exam["names"])
         except Halt as halt:
             self._skip_all(tally, halt)
         else:
@@ -127,16 +127,17 @@ class Exam:
 
 
 def main() -> None:
-    settings = read_json_file(_EXAM_FD)
     socket = packet_socket(_SOCKET_FD)
     try:
-        exam = Exam(settings)
         while True:
-            _, (job_fd, *pipes) = receive_packet(socket)
-            report = exam.grade(read_json_file(job_fd), *pipes)
+            job, (to_submission, from_submission, *new_exam) = receive_packet(socket)
+            if new_exam:
+                settings = read_json_file(new_exam[0])
+                exam = Exam(settings)
+            report = exam.grade(json.loads(job.decode()), to_submission, from_submission)
             _tell_supervisor(report=report, reusable=settings["stateless"])
-            for fd in pipes:
-                os.close(fd)
+            os.close(to_submission)
+            os.close(from_submission)
     except SyntaxError as error:
         _tell_supervisor(report={"broken": f"the task's own code does not compile: {error}"})
     except BrokenTests as error:

@@ -60,8 +60,8 @@ class Remote:
             0, self._known_classes.__getitem__, self._shares_class, lambda _, name: Handle(self, name)
         )
 
-    def load(self, code: Dict[str, Any], names: Sequence[str]) -> Dict[str, Any]:
-        self._send(protocol.LOAD, [code, list(names), list(self._known_classes)])
+    def load(self, names: Sequence[str]) -> Dict[str, Any]:
+        self._send(protocol.LOAD, [list(names), list(self._known_classes)])
         try:
             found = self._decode(self.next_value()[0], dict)
         except Raised as raised:

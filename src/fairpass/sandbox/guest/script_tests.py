@@ -27,8 +27,9 @@ class Script:
         self._lines = source.split("\n")
         self.labels: List[str] = []
         tree = ast.parse(source, "tests")
-        mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+        repeated = any(source.count(function.name) > 1 for function in functions)  # Spares a slow walk.
+        mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} if repeated else set()
         tree.body = self._mark_tests(tree.body)
         for function in functions:
             if function.name == "check" and len(function.args.args) == 1:
@@ -38,8 +39,8 @@ class Script:
             elif function.name.startswith("test") and function.name not in mentioned | {entry_point}:
                 tree.body.append(self._as_test(ast.parse(function.name + "()").body, function.name))
         if not self.labels:
-            tree.body = [self._as_test([*tree.body, ast.Pass()], "the tests")]
-        self.code = compile(ast.fix_missing_locations(tree), "tests", "exec")
+            tree.body = [self._as_test(tree.body + ast.parse("pass").body, "the tests")]
+        self.code = compile(tree, "tests", "exec")
 
     def _mark_tests(self, body: List[ast.stmt]) -> List[ast.stmt]:
         return [

@@ -6,40 +6,27 @@ import os
 import sys
 import time
 from contextlib import suppress
-from types import ModuleType
 from typing import Any, Callable, Dict, List, Set
 
 from . import codec, protocol
-from .channel import Channel, read_json_file
+from .channel import Channel, Pipe
 from .objects import Objects
+from .program import FILE_NAME, execute, unpack
 
-_FILE_NAME = "solution.py"
+_PROGRAM_FD, _REQUESTS_FD, _REPLIES_FD = 3, 4, 5
 _NOTABLE_SECONDS = 0.01
-
-
-def _execute(code: Dict[str, Any], module_name: str) -> Dict[str, Any]:
-    module = sys.modules[module_name] = ModuleType(module_name)
-    namespace = vars(module)
-    namespace["__file__"] = _FILE_NAME
-    for name in ("random", "numpy.random"):
-        if name in sys.modules:
-            sys.modules[name].seed(code["seed"])
-    if code["prelude"]:
-        exec(code["prelude"], namespace)
-    exec(compile(code["source"], _FILE_NAME, "exec"), namespace)
-    return namespace
 
 
 def run_program() -> None:
     """Run as `python solution.py` would, down to the interpreter's own way of ending."""
-    code = read_json_file(3)
-    with open(_FILE_NAME, "wb") as file:
-        file.write(code["source"].encode(errors="replace"))
+    program = unpack(_PROGRAM_FD)
+    with open(FILE_NAME, "wb") as file:
+        file.write(program.source)
     # These were made for the zygote's streams, which were of other kinds.
     sys.stdin = sys.__stdin__ = _reopen(0, "r")  # type: ignore[misc]
     sys.stdout = sys.__stdout__ = _reopen(1, "w")  # type: ignore[misc]
     try:
-        _execute(code, "__main__")
+        execute(program, "__main__")
     except Exception as error:
         sys.exit(_describe(error))
 
@@ -52,7 +39,7 @@ def _describe(error: BaseException) -> str:
     line = None
     frame = error.__traceback__
     while frame is not None:
-        if frame.tb_frame.f_code.co_filename == _FILE_NAME:
+        if frame.tb_frame.f_code.co_filename == FILE_NAME:
             line = frame.tb_lineno
         frame = frame.tb_next
     text = type(error).__name__
@@ -64,8 +51,7 @@ def _describe(error: BaseException) -> str:
 def serve() -> None:
     """Answer the judge's requests until it has none left."""
     try:
-        with open(3, "rb") as reader:
-            Server(Channel(reader, 4)).answer_until_reply()
+        _server.answer_until_reply()
     except SystemExit as stop:
         _flush()
         os._exit(stop.code if isinstance(stop.code, int) else 0)
@@ -81,7 +67,8 @@ def _flush() -> None:
 
 
 class Server:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, program_fd: int) -> None:
+        self._program_fd = program_fd
         self._channel = channel
         self._namespace: Dict[str, Any] = {}
         self._task_classes: Set[str] = set()
@@ -111,9 +98,9 @@ class Server:
         _flush()
         self._channel.send(kind, payload)
 
-    def _load(self, code: Dict[str, Any], names: List[str], task_classes: List[str]) -> codec.Payload:
+    def _load(self, names: List[str], task_classes: List[str]) -> codec.Payload:
         self._task_classes = set(task_classes)
-        self._namespace = _execute(code, "solution")
+        self._namespace = execute(unpack(self._program_fd), "solution")
         found = {name: self._look_up(name) for name in names}
         return self._objects.encode({name: value for name, value in found.items() if value is not None})
 
@@ -175,3 +162,7 @@ class Server:
 
 class _TooDeep:
     """Sent in place of a value that is nested too deeply to cross."""
+
+
+# Made once, in the zygote, rather than in every child.
+_server = Server(Channel(Pipe(_REQUESTS_FD), _REPLIES_FD), _PROGRAM_FD)

@@ -6,58 +6,17 @@ import sys
 from contextlib import suppress
 from typing import Any, Dict, Optional
 
-from .channel import Channel, packet_pair, send_packet, write_all
+from . import judge_jail, program
+from .channel import Channel, nameless_file, open_null
 from .jail import Jails, SetupFailed
+from .judge_jail import JudgeJail
 from .meter import Meter
 from .watch import Capture, Watch
 
-_JUDGE = "judge.main"
 _KEPT_OUTPUT_BYTES = 2000
-_MAX_REPORT_BYTES = 256 << 20
+_SERVER = "submission.serve"
 
 Json = Dict[str, Any]
-
-
-def _nameless_file(content: bytes) -> int:
-    name = f"fairpass-{os.getpid()}"
-    fd = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-    os.unlink(name)
-    write_all(fd, content)
-    os.lseek(fd, 0, os.SEEK_SET)
-    return fd
-
-
-def _null() -> int:
-    return os.open(os.devnull, os.O_RDWR)
-
-
-class Judge:
-    """A jail that holds one task's tests."""
-
-    def __init__(self, jails: Jails, exam: bytes, limits: Json) -> None:
-        self.socket, theirs = packet_pair()
-        self.messages = Capture(_MAX_REPORT_BYTES)
-        null = _null()
-        fds = [null, null, null, _nameless_file(exam), theirs.detach(), self.messages.write_fd]
-        self.jail = jails.start(_JUDGE, (), fds, limits)
-        self.used = False
-
-    def next_message(self) -> Optional[Json]:
-        end = self.messages.data.find(b"\n")
-        if end < 0:
-            return None
-        line = self.messages.data[:end]
-        del self.messages.data[: end + 1]
-        try:
-            return dict(json.loads(line))
-        except (ValueError, TypeError, RecursionError):  # The task's code wrote to our pipe.
-            self.jail.kill()
-            return None
-
-    def dismiss(self) -> None:
-        self.jail.stop()
-        self.socket.close()
-        os.close(self.messages.fd)
 
 
 class Supervisor:
@@ -65,19 +24,18 @@ class Supervisor:
         self.jails = Jails(isolated)
         self._host_fd = host_fd
         self._exam = b""
-        self._judge: Optional[Judge] = None
-        self.jails.warm(_JUDGE)
+        self._judge: Optional[JudgeJail] = None
+        self.jails.warm(judge_jail.ROLE)
 
     def set_exam(self, exam: bytes) -> None:
         self._exam = exam
-        self._dismiss_judge()
 
     def run_program(self, job: Json) -> Json:
         """Run a whole program on real standard streams."""
         limits = job["limits"]
-        stdin = _nameless_file(job.pop("stdin").encode(errors="replace"))
+        stdin = nameless_file(job.pop("stdin").encode(errors="replace"))
         stdout, stderr = Capture(limits["output"]), Capture(_KEPT_OUTPUT_BYTES, tail=True)
-        fds = [stdin, stdout.write_fd, stderr.write_fd, _nameless_file(json.dumps(job["code"]).encode())]
+        fds = [stdin, stdout.write_fd, stderr.write_fd, nameless_file(program.pack(**job["code"]))]
         jail = self.jails.start("submission.run_program", job["preload"], fds, limits)
         watch = Watch(self._host_fd, jail, limits, [stdout, stderr])
         watch.until(lambda: jail.status is not None)
@@ -89,16 +47,17 @@ class Supervisor:
     def examine(self, job: Json) -> Json:
         """Connect a submission to the current exam's judge, and wait for the judge's report."""
         limits = job["limits"]
-        judge = self._judge = self._judge or Judge(self.jails, self._exam, job["judge_limits"])
+        self.jails.warm(_SERVER, job["preload"])  # If it is new, it starts up beside the judge's.
+        if self._judge and not self._judge.was_given(job["judge_limits"]):
+            self._dismiss_judge()
+        judge = self._judge = self._judge or JudgeJail(self.jails, job["judge_limits"])
         output = Capture(_KEPT_OUTPUT_BYTES)
         (requests, to_submission), (from_submission, replies) = os.pipe(), os.pipe()
-        fds = [_null(), output.write_fd, output.write_fd, requests, replies]
-        jail = self.jails.start("submission.serve", job["preload"], fds, limits)
-        fds = [_nameless_file(json.dumps(job).encode()), to_submission, from_submission]
-        with suppress(OSError):  # If the judge has died, the watch will say so.
-            send_packet(judge.socket, b"grade", fds)
-        for fd in fds:
-            os.close(fd)
+        code = nameless_file(program.pack(**job["code"]))
+        fds = [open_null(), output.write_fd, output.write_fd, code, requests, replies]
+        jail = self.jails.start(_SERVER, job["preload"], fds, limits)
+        terms = dict(job["terms"], seed=job["code"]["seed"], max_value_bytes=limits["memory"] // 2)
+        judge.grade(self._exam, terms, to_submission, from_submission)
 
         watch = Watch(self._host_fd, jail, limits, [output])
         notes = self._await_report(watch, judge, job)
@@ -113,7 +72,7 @@ class Supervisor:
             judge_was_ready=bool(notes.get("ready")),
         )
 
-    def _await_report(self, watch: Watch, judge: Judge, job: Json) -> Json:
+    def _await_report(self, watch: Watch, judge: JudgeJail, job: Json) -> Json:
         notes: Json = {}
 
         def read_messages() -> None:
@@ -146,7 +105,7 @@ def main() -> None:
             file.write("1000")  # If the machine runs out of memory, the sandbox goes first.
         linux.keep_only_namespace_powers(int(user))
     # The host's pipes move out of the way, so that no zygote inherits them.
-    requests, replies, null = os.dup(0), os.dup(1), _null()
+    requests, replies, null = os.dup(0), os.dup(1), open_null()
     os.dup2(null, 0)
     os.dup2(null, 1)
     supervisor = Supervisor(requests, isolated)

@@ -12,6 +12,7 @@ import signal
 import sys
 from typing import List, Union
 
+from . import warm_up
 from .channel import packet_socket, receive_packet
 from .isolation import Namespaces, ScratchFolder
 
@@ -36,6 +37,8 @@ def main() -> None:
     # A namespace's PID 1 receives only the signals that it handles, so it must inherit no handler.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     isolation: Isolation = Namespaces() if isolated == "isolated" else ScratchFolder()
+    if module == "submission":
+        warm_up.rehearse()
     if hasattr(gc, "freeze"):
         gc.freeze()  # Or each child's collector would copy every page.
     _serve(packet_socket(int(control_fd)), isolation)

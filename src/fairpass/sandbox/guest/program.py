@@ -1,0 +1,53 @@
+"""Carries a submission's code into its process, already compiled: a fresh fork compiles far more slowly.
+
+marshal is safe in this direction only. Nothing that comes back from a submission is ever unmarshalled.
+"""
+
+import marshal
+import os
+import sys
+from functools import lru_cache
+from types import ModuleType
+from typing import Any, Dict, NamedTuple
+
+FILE_NAME = "solution.py"
+_READ_BYTES = 1 << 14
+
+
+class Program(NamedTuple):
+    source: bytes
+    prelude: Any
+    code: Any
+    seed: int
+
+
+@lru_cache(maxsize=2)
+def _compiled(source: str, file_name: str) -> Any:
+    try:
+        return compile(source, file_name, "exec", dont_inherit=True)
+    except Exception:  # Left as text, it raises the same where it is run.
+        return source
+
+
+def pack(source: str, prelude: str, seed: int) -> bytes:
+    codes = prelude and _compiled(prelude, "prelude"), _compiled(source, FILE_NAME)
+    return marshal.dumps((source.encode(errors="replace"), *codes, seed))
+
+
+def unpack(fd: int) -> Program:
+    packed = b"".join(iter(lambda: os.read(fd, _READ_BYTES), b""))
+    os.close(fd)
+    return Program(*marshal.loads(packed))
+
+
+def execute(program: Program, module_name: str) -> Dict[str, Any]:
+    module = sys.modules[module_name] = ModuleType(module_name)
+    namespace = vars(module)
+    namespace["__file__"] = FILE_NAME
+    for name in ("random", "numpy.random"):
+        if name in sys.modules:
+            sys.modules[name].seed(program.seed)
+    if program.prelude:
+        exec(program.prelude, namespace)
+    exec(program.code, namespace)
+    return namespace
