@@ -55,7 +55,8 @@ def race(name: str, ours: Timer, theirs: Timer, target: float, rounds: int) -> N
     (_, our_score), (_, their_score) = runs[-1]
     print(
         f"{name}: {their_seconds:.1f} s against fairpass's {our_seconds:.1f} s, "
-        f"{their_seconds / our_seconds:.1f}x (target {target}x); pass@1 {their_score:.3f} and {our_score:.3f}",
+        f"{their_seconds / our_seconds:.1f}x (target {target}x); "
+        f"pass@1 {their_score:.3f} and {our_score:.3f}",
         flush=True,
     )
 

@@ -58,7 +58,7 @@ def about_failures(tallies: Tallies) -> Iterator[str]:
         if graded >= _ENOUGH_SAMPLES and count >= _NEARLY_ALL * graded:
             yield f"{count:,} of {graded:,} samples fail the same way ({reason}). {advice}"
     if cut_off := sum(task.cut_off for task in tallies.tasks.values()):
-        yield f"{cut_off:,} of {graded:,} samples were cut off before the model had finished."
+        yield f"{cut_off:,} of {graded:,} samples were cut off at a token limit."
 
 
 def about_similarity(similarity: Mapping[str, Estimate], pass_at_1: Estimate | None) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Chooses a back end, and explains one that will not start."""
 
+import compileall
 import platform
 import sys
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from pathlib import Path
 from fairpass.core.errors import InputError, SetupError
 from fairpass.sandbox.cache import cache_folder
 from fairpass.sandbox.launch import Backend
+from fairpass.sandbox.view import GUEST_FOLDER
 
 _SETTINGS_THAT_FORBID_NAMESPACES = {
     "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
@@ -29,7 +31,13 @@ def choose(name: str, hidden: Iterable[Path] = ()) -> Backend:
     from fairpass.sandbox.install import find_bubblewrap
     from fairpass.sandbox.unconfined import Unconfined
 
+    _compile_guest()
     return Unconfined() if name == "none" else Bubblewrap(find_bubblewrap(), [*hidden, cache_folder()])
+
+
+def _compile_guest() -> None:
+    """A sandbox cannot write bytecode, so with none there every warm interpreter would compile it anew."""
+    compileall.compile_dir(GUEST_FOLDER, quiet=2)
 
 
 def runtime() -> dict[str, str]:

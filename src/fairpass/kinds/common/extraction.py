@@ -43,10 +43,11 @@ class Extractor:
         if not repair or len(text) > source.MAX_CODE_CHARACTERS:
             return _failed(given, Reason.SYNTAX_ERROR, compiled, cut_off)
 
-        answer = markdown.without_reasoning(text)
+        reply = Draft(text).then(text.lstrip("\ufeff"), "removed a byte order mark")
+        answer = markdown.without_reasoning(reply.code)
         if answer is None:
             return _failed(Draft(""), Reason.NO_CODE, "the reply ends in the middle of its reasoning", True)
-        reply = Draft(text).then(answer, "removed the reasoning")
+        reply = reply.then(answer, "removed the reasoning")
         blocks = markdown.code_blocks(answer)[-_MAX_BLOCKS:]
         block = self._choose(blocks)
         if block is None:
@@ -90,7 +91,6 @@ class Extractor:
 
     def _repairs(self, chosen: Draft, other_blocks: list[str]) -> Iterator[Draft]:
         """Candidates, from the least changed to the most."""
-        chosen = chosen.then(chosen.code.lstrip("\ufeff"), "removed a byte order mark")
         for cut in dict.fromkeys([chosen.code, *markdown.without_prose(chosen.code)]):
             draft = chosen.then(cut, "removed the prose around the code")
             if self._starter_is_open and not self._defines(cut):

@@ -99,7 +99,8 @@ class Cases:
             expected = codec.decode(codec.encode(expected)) if self._digests[index] == "" else expected
         if self._accepts(index, got, expected):
             return PASSED, ""
-        return "wrong_answer", f"returned {brief(got)}\nexpected {brief(expected)}"
+        wanted = "which the checker rejects" if self._exam["checker"] else f"expected {brief(expected)}"
+        return "wrong_answer", f"returned {brief(got)}, {wanted}"
 
     def _accepts(self, index: int, got: Any, expected: Any) -> bool:
         if not self._exam["checker"]:

@@ -15,9 +15,8 @@ _LARGE = 1 << 1024
 _SLICE = 4096
 _VERBATIM = frozenset({str, float, bool, type(None)})
 _NUMBERS = frozenset({int, float, bool})
-_TYPES = {
-    kind.__name__: kind for kind in (*_VERBATIM, int, complex, bytes, list, tuple, set, frozenset, dict)
-}
+_PLAIN_TYPES = (type(None), bool, str, float, int, complex, bytes, list, tuple, set, frozenset, dict)
+_TYPES = {kind.__name__: kind for kind in _PLAIN_TYPES}
 
 Payload = Union[bytes, bytearray]
 Tagger = Callable[[Any], Dict[str, Any]]

@@ -18,7 +18,7 @@ class Objects:
         first_number: int,
         find_class: Callable[[str], Any],
         crosses_as_fields: Callable[[type], bool],
-        make_handle: Callable[[int, str], Any],
+        make_handle: Callable[[str, bool], Any],
     ) -> None:
         self._next_number = first_number
         self._own_parity = first_number
@@ -61,7 +61,9 @@ class Objects:
         if as_fields and id(value) not in self._queued:
             self._queued[id(value)] = value
             self._unsent.append(value)
-        return codec.tagged("instance" if as_fields else "handle", [self._numbers[id(value)], kind.__name__])
+        if as_fields:
+            return codec.tagged("instance", [self._numbers[id(value)], kind.__name__])
+        return codec.tagged("handle", [self._numbers[id(value)], kind.__name__, hasattr(kind, "__next__")])
 
     def _remember(self, number: int, value: Any) -> None:
         self._objects[number] = value
@@ -70,9 +72,9 @@ class Objects:
     def _known(self, number: int) -> Optional[Any]:
         return self._objects[number] if number % 2 == self._own_parity else self._objects.get(number)
 
-    def _handle(self, number: int, type_name: str) -> Any:
+    def _handle(self, number: int, type_name: str, is_iterator: bool) -> Any:
         if self._known(number) is None:
-            self._remember(number, self._make_handle(number, type_name))
+            self._remember(number, self._make_handle(type_name, is_iterator))
         return self._objects[number]
 
     def _instance(self, number: int, class_name: str) -> Any:

@@ -45,8 +45,9 @@ class Remote:
         self.halt: Optional[Halt] = None
         self.used = False
         self.used_attributes = False
-        self.last_call: Optional[Tuple[List[Any], Any]] = None
+        self.last_call: Optional[Tuple[str, List[Any], Any]] = None
         self.last_raised: Optional[Tuple[BaseException, str]] = None
+        self._names: Dict[int, str] = {}
         self._channel = channel
         self._namespace = namespace
         self._attributes_allowed = attributes_allowed
@@ -57,7 +58,7 @@ class Remote:
             if isinstance(value, type) and _is_task_class(value)
         }
         self._objects = Objects(
-            0, self._known_classes.__getitem__, self._shares_class, lambda _, name: Handle(self, name)
+            0, self._known_classes.__getitem__, self._shares_class, lambda name, _: Handle(self, name)
         )
 
     def load(self, names: Sequence[str]) -> Dict[str, Any]:
@@ -69,6 +70,7 @@ class Remote:
         for name in names:
             if name not in found:
                 self.stop("missing_function", f"the code does not define {name}")
+            self._names[id(found[name])] = name
         return {name: found[name] for name in names}
 
     def call_each(self, function: Any, inputs: str) -> None:
@@ -110,7 +112,7 @@ class Remote:
         if isinstance(returned, int) and 0 <= returned < len(sent):
             result = sent[returned]
         if operation == "call":
-            self.last_call = (sent, result)
+            self.last_call = (self._names.get(id(target), ""), sent, result)
         return result
 
     def attribute(self, operation: str, target: Any, name: str, *value: Any) -> Any:
@@ -118,7 +120,10 @@ class Remote:
         if name.startswith("__") or not self._attributes_allowed:
             raise AttributeError(f"{target!r} is not plain data, so the tests cannot use its {name!r}")
         self.used_attributes = True
-        return self.operate(operation, target, (name, *value))
+        found = self.operate(operation, target, (name, *value))
+        if type(found) is Handle:
+            self._names[id(found)] = name
+        return found
 
     def stop(self, reason: Optional[str], detail: str = "") -> NoReturn:
         # Remembered, because test code may swallow the exception.
@@ -150,10 +155,10 @@ class Remote:
             self.stop("crash", "it wrote to the grader's pipe")
         return parts
 
-    def _call_back(self, function: Callable[..., Any], args: List[Any], kwargs: Dict[str, Any]) -> None:
-        """Call a function that the tests passed in. That is all that a submission can do to the judge."""
+    def _call_back(self, target: Any, args: List[Any], kwargs: Dict[str, Any]) -> None:
+        """Call a function, or advance an iterator, that the tests passed in. A submission can do no more."""
         try:
-            reply = [function(*args, **kwargs), None]
+            reply = [target(*args, **kwargs) if callable(target) else next(target), None]
         except Exception as error:
             reply = [None, [type(error).__name__, str(error)]]
         self._send(protocol.VALUE, reply)

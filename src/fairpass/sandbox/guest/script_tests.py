@@ -7,6 +7,7 @@ from .remote import Halt, Remote, brief
 from .tally import NOT_RUN, PASSED, Tally
 
 SUITE = "tests"
+_FILE_NAME = "tests"
 _RECORDER = "__test__"
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -24,9 +25,9 @@ def _asserts_something(statement: ast.stmt) -> bool:
 
 class Script:
     def __init__(self, source: str, entry_point: str) -> None:
-        self._lines = source.split("\n")
+        self._lines = source.replace("\r\n", "\n").split("\n")
         self.labels: List[str] = []
-        tree = ast.parse(source, "tests")
+        tree = ast.parse(source, _FILE_NAME)
         functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
         repeated = any(source.count(function.name) > 1 for function in functions)  # Spares a slow walk.
         mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} if repeated else set()
@@ -40,7 +41,7 @@ class Script:
                 tree.body.append(self._as_test(ast.parse(function.name + "()").body, function.name))
         if not self.labels:
             tree.body = [self._as_test(tree.body + ast.parse("pass").body, "the tests")]
-        self.code = compile(tree, "tests", "exec")
+        self.code = compile(tree, _FILE_NAME, "exec")
 
     def _mark_tests(self, body: List[ast.stmt]) -> List[ast.stmt]:
         return [
@@ -55,7 +56,7 @@ class Script:
         return wrapper  # type: ignore[no-any-return]
 
     def run(self, namespace: Dict[str, Any], remote: Remote, tally: Tally) -> None:
-        recorder = namespace[_RECORDER] = _Recorder(self.labels, remote)
+        recorder = namespace[_RECORDER] = _Recorder(self.labels, self._lines, remote)
         try:
             exec(self.code, namespace)
         except BrokenTests:
@@ -75,7 +76,8 @@ class Script:
 class _Recorder:
     """The context manager around each test."""
 
-    def __init__(self, labels: List[str], remote: Remote) -> None:
+    def __init__(self, labels: List[str], lines: List[str], remote: Remote) -> None:
+        self._lines = lines
         self.results: Dict[int, Tuple[Optional[str], str]] = {}
         self._labels = labels
         self._remote = remote
@@ -94,11 +96,19 @@ class _Recorder:
         if error is None:
             self.results.setdefault(self._number, (PASSED, ""))
             return False
-        self._fail(self._number, error, self._labels[self._number])
+        self._fail(self._number, error, self._failed_line(traceback) or self._labels[self._number])
         if self._remote.halt:
             self._halted = True
             raise self._remote.halt
         return True
+
+    def _failed_line(self, traceback: Any) -> str:
+        line = ""
+        while traceback is not None:
+            if traceback.tb_frame.f_code.co_filename == _FILE_NAME:
+                line = "".join(self._lines[traceback.tb_lineno - 1 : traceback.tb_lineno]).strip()[:200]
+            traceback = traceback.tb_next
+        return line
 
     def fail_between_tests(self, error: BaseException) -> None:
         if not self._halted:
@@ -121,6 +131,6 @@ class _Recorder:
             raise BrokenTests(f"the tests raised {text}")
         notes = [] if isinstance(error, AssertionError) else [text]
         if remote.last_call:
-            arguments, result = remote.last_call
-            notes.insert(0, f"({', '.join(map(brief, arguments))}) returned {brief(result)}")
+            name, arguments, result = remote.last_call
+            notes.insert(0, f"{name}({', '.join(map(brief, arguments))}) returned {brief(result)}")
         return "wrong_answer", "\n".join(notes)

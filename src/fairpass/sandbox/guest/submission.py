@@ -149,15 +149,18 @@ class Server:
             return type(name, (), {})
         return self._namespace[name]
 
-    def _make_callback(self, number: int, type_name: str) -> Any:
+    def _make_callback(self, type_name: str, is_iterator: bool) -> Any:
+        """A stand-in for a function or an iterator of the tests'."""
+
         def callback(*args: Any, **kwargs: Any) -> Any:
-            self._channel.send(protocol.CALL_BACK, self._objects.encode([callback, list(args), kwargs]))
+            self._channel.send(protocol.CALL_BACK, self._objects.encode([stand_in, list(args), kwargs]))
             result, error = self.answer_until_reply()
             if error:
                 raise getattr(builtins, error[0], Exception)(error[1])
             return result
 
-        return callback
+        stand_in: Any = iter(callback, object()) if is_iterator else callback
+        return stand_in
 
 
 class _TooDeep:

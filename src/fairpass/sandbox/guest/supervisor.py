@@ -104,6 +104,8 @@ def main() -> None:
         with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
             file.write("1000")  # If the machine runs out of memory, the sandbox goes first.
         linux.keep_only_namespace_powers(int(user))
+    with suppress(OSError):  # A write to a pipe then no longer hands the core to its reader at once.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # The host's pipes move out of the way, so that no zygote inherits them.
     requests, replies, null = os.dup(0), os.dup(1), open_null()
     os.dup2(null, 0)

@@ -17,7 +17,7 @@ _ARGUMENTS = [[2, 1], ["a", "b"], [0.5], (1, 2), None]
 
 def rehearse() -> None:
     """Do now, on made-up data, whatever Python sets up or specialises on first use."""
-    function = codec.tagged("handle", [1, "function"])
+    function = codec.tagged("handle", [1, "function", False])
     requests = [
         (protocol.LOAD, [["f"], []]),
         *[(protocol.OPERATE, ["call", function, codec.simplify(_ARGUMENTS), {}])] * 3,

@@ -1,0 +1,74 @@
+import os
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import fairpass
+from fairpass.core.content import long_integers
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt
+from fairpass.core.task import Context
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.formats.native import build_task, task_from_json, task_to_json
+from fairpass.sandbox import backends
+from fairpass.sandbox.client import WarmSandbox
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+_DATA = os.environ.get("FAIRPASS_TEST_DATA") and Path(os.environ["FAIRPASS_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRPASS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not _DATA or not _DATA.is_dir():
+        pytest.skip("FAIRPASS_TEST_DATA does not name a folder of public benchmark data")
+    return _DATA
+
+
+@pytest.fixture(scope="session")
+def sandbox(_own_cache):
+    with WarmSandbox(backends.choose("bubblewrap")) as warm:
+        yield warm
+
+
+@pytest.fixture
+def judge(sandbox):
+    """One verdict, from a sandbox that is already warm."""
+
+    def verdict(fields, code):
+        with long_integers():
+            task = task_from_json(task_to_json(build_task(fields)))
+            try:
+                learned = task.reference and task.scorer.calibrate(task, task.reference, Context(sandbox))
+                found = task.scorer.extract(task, Attempt(code), repair=True)
+                return found.failure or task.scorer.score(
+                    task, found.code, Context(sandbox, 0, learned or {})
+                )
+            except BrokenTask as error:
+                return Verdict(Reason.BROKEN_TASK, str(error))
+
+    return verdict
+
+
+@pytest.fixture
+def grade(tmp_path):
+    """`fairpass.grade`, into a new folder unless `out` is given."""
+    folders = (tmp_path / f"run-{number}" for number in count())
+    return lambda tasks, submissions, **options: fairpass.grade(
+        tasks, submissions, **{"out": next(folders), **options}
+    )

@@ -1,0 +1,77 @@
+import pytest
+from support import stdio_task
+
+from fairpass.kinds.common.running import Tolerance
+from fairpass.kinds.stdio.compare import difference
+
+SUM_CHECKER = """
+def check(input, expected, output):
+    numbers = [int(word) for word in output.split()]
+    return len(numbers) == 2 and min(numbers) > 0 and sum(numbers) == int(input)
+"""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "print(int(input()) + int(input()))",
+        "import sys\nr = sys.stdin.buffer.readline\nsys.stdout.buffer.write(b'%d' % (int(r()) + int(r())))",
+        "import sys\nprint(sum(int(line) for line in sys.stdin))",
+        "print(sum(map(int, open(0))))",
+        "print(sum(map(int, open('/dev/stdin'))))",
+        "import os\nos.write(1, b'%d' % sum(map(int, os.read(0, os.fstat(0).st_size).split())))",
+        "import threading\nthreading.Thread(target=lambda: print(sum(map(int, open(0))))).start()",
+        "import atexit\natexit.register(print, 9)",
+        "if __name__ == '__main__':\n    print(9)\n    exit()",
+        "import sys\nsys.setrecursionlimit(10**6)\nf = lambda n: n and f(n - 1)\nprint(9 + f(200_000))",
+    ],
+)
+def test_a_program_has_real_streams_and_a_real_ending(judge, code):
+    verdict = judge(stdio_task("4\n5\n", "9\n"), code)
+    assert verdict.reason == "passed", verdict.detail
+
+
+def test_long_integers_can_be_printed(judge):
+    assert judge(stdio_task(output="1" + "0" * 6000), "print(10**6000)").reason == "passed"
+
+
+def test_each_test_has_a_result_and_a_fresh_process(judge):
+    cases = [{"input": number, "output": "2"} for number in "1021"]
+    code = "import os\nos.mkdir('once')\nprint(2 // int(input()))"
+    verdict = judge(stdio_task(cases=cases), code)
+    assert [check.reason for check in verdict.checks] == ["passed", "runtime_error", "wrong_answer", "passed"]
+    assert verdict.score == 0.5
+
+
+def test_right_output_does_not_excuse_a_crash(judge):
+    assert judge(stdio_task(output="9"), "print(9)\n1 / 0").reason == "runtime_error"
+
+
+@pytest.mark.parametrize(("printed", "outcome"), [("2 3", "pass"), ("0 5", "fail"), ("two three", "error")])
+def test_a_checker_decides_and_its_crash_is_the_tasks_fault(judge, printed, outcome):
+    assert judge(stdio_task("5", "1 4", checker=SUM_CHECKER), f"print({printed!r})").outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected", "comparison", "tolerance", "same"),
+    [
+        ("1 2 \r\n3\n\n", "1 2\n3", "lines", 0, True),
+        ("1\n2", "1 2", "lines", 0, False),
+        ("1\n2", "1 2", "tokens", 0, True),
+        ("1 \n", "1\n", "exact", 0, False),
+        ("2.50", "2.5", "lines", 0, True),
+        (str(2 / 3), "0.6666667", "lines", 0, False),
+        (str(2 / 3), "0.6666667", "lines", 1e-6, True),
+        (f"area {2 / 3}", "area 0.6666667", "lines", 1e-6, True),
+        (str(10**18 + 1), str(10**18), "lines", 1e-6, False),
+        ("nan", "0.5", "lines", 1e-6, False),
+        ("1e99999999999999999999", "0.5", "lines", 1e-6, False),
+        ("down up", "up up down", "lines", 0, False),
+        ("down up", "up down", "tokens", 0, False),
+        ("yes", "YES", "lines", 0, False),
+        ("", "0", "tokens", 0, False),
+    ],
+)
+def test_there_is_one_declared_comparison(printed, expected, comparison, tolerance, same):
+    found = difference(printed, expected, comparison, Tolerance(absolute=tolerance, relative=tolerance))
+    assert (found is None) == same
