@@ -16,7 +16,7 @@ _SLICE = 4096
 _VERBATIM = frozenset({str, float, bool, type(None)})
 _NUMBERS = frozenset({int, float, bool})
 _PLAIN_TYPES = (type(None), bool, str, float, int, complex, bytes, list, tuple, set, frozenset, dict)
-_TYPES = {kind.__name__: kind for kind in _PLAIN_TYPES}
+_TYPES: Dict[str, type] = {kind.__name__: kind for kind in _PLAIN_TYPES}
 
 Payload = Union[bytes, bytearray]
 Tagger = Callable[[Any], Dict[str, Any]]
@@ -109,7 +109,7 @@ def _take_apart(value: Any) -> Any:
         return "plain", str.__str__(value)
     if isinstance(value, (int, float)):
         return "plain", int.__int__(value) if isinstance(value, int) else float.__float__(value)
-    if isinstance(value, type) and _TYPES.get(value.__name__) is value:
+    if type(value) is type and value in _PLAIN_TYPES:
         return "type", value.__name__
     return _take_apart_library_value(value)
 

@@ -1,0 +1,32 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from fairpass.core.verdict import Reason
+
+ROOT = Path(__file__).parent.parent
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"), [("README.md", "Estimate(value=1.0"), ("docs/commands.md", "double(4) returned 6")]
+)
+def test_the_python_examples_run(page, printed, capsys):
+    (example,) = examples(page, "python")
+    exec(example, {})
+    assert printed in capsys.readouterr().out
+
+
+def test_the_example_task_is_sound(grade, tmp_path):
+    (tmp_path / "median.toml").write_text(examples("docs/tasks.md", "toml")[0])
+    assert grade("median.toml", "reference").summary().reasons == {"passed": 1}
+
+
+def test_every_reason_and_json_key_is_explained(grade):
+    keys = grade("starter/stdio", "empty").summary().to_json()
+    for page, names in {"docs/scores.md": Reason, "docs/commands.md": keys}.items():
+        assert [name for name in names if f"`{name}`" not in (ROOT / page).read_text()] == []
