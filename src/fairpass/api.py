@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, SupportsIndex
 
 from fairpass.analysis.summary import Summary, summarise
 from fairpass.core.content import long_integers
@@ -16,7 +16,7 @@ from fairpass.engine.pool import Progress
 from fairpass.engine.run import default_folder, grade_into
 from fairpass.engine.settings import Settings
 from fairpass.formats.dates import parse_date
-from fairpass.formats.exports import WRITERS
+from fairpass.formats.exports import WRITERS, open_export
 from fairpass.formats.ids import TaskIds
 from fairpass.formats.tasks import Source
 from fairpass.store import database
@@ -29,7 +29,7 @@ class Run:
     """A run's folder, opened for reading. It holds nothing open between calls."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = Path(path).parent if Path(path).name == database.FILE_NAME else Path(path)
         with self._open():
             pass
 
@@ -63,9 +63,8 @@ class Run:
         with long_integers(), self._open() as store:
             if not isinstance(file, str | os.PathLike):
                 return write(store, file)
-            if os.path.exists(file) and os.path.samefile(file, self.path / database.FILE_NAME):
-                raise InputError(f"{file} is the run itself; export to another file")
-            with open(file, "w", encoding="utf-8", newline="") as opened:
+            precious = [self.path / database.FILE_NAME, *store.facts()["sources"].values()]
+            with open_export(Path(file), precious) as opened:
                 return write(store, opened)
 
     @contextmanager
@@ -82,7 +81,7 @@ def grade(
     workers: int | None = None,
     k: Iterable[int] | None = None,
     similarity: bool = False,
-    only: Iterable[str] = (),
+    only: Iterable[str] | None = None,
     since: datetime.date | str | None = None,
     until: datetime.date | str | None = None,
     field: str | None = None,
@@ -101,7 +100,7 @@ def grade(
     "reference" or "empty". The options are those of `fairpass grade`.
     """
     settings = Settings(
-        only=(only,) if isinstance(only, str) else tuple(map(str, only)),
+        only=_ids(only),
         since=_day(since),
         until=_day(until),
         field=field,
@@ -115,17 +114,26 @@ def grade(
     )
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"the number of workers must be from 1 to {MAX_WORKERS}")
+    if out == "":
+        raise InputError("--out is empty")
     folder = default_folder(tasks, submissions, settings) if out is None else Path(out)
     summary_defaults = {"k": _sizes(k), "similarity": similarity}
     grade_into(folder, tasks, submissions, settings, workers, summary_defaults, progress)
     return Run(folder)
 
 
+def _ids(only: Iterable[str] | None) -> tuple[str, ...]:
+    ids = (only,) if isinstance(only, str) else tuple(map(str, () if only is None else only))
+    if only is not None and not ids:
+        raise InputError("--only names no task")
+    return ids
+
+
 def _sizes(k: Iterable[int] | None) -> list[int]:
-    sizes = [k] if isinstance(k, int) else sorted(set(k or ()))
-    if not all(isinstance(size, int) and size >= 1 for size in sizes):
+    sizes = list(k) if isinstance(k, Iterable) else [] if k is None else [k]
+    if not all(isinstance(size, SupportsIndex) and size >= 1 for size in sizes):
         raise InputError("each k must be a whole number, 1 or more")
-    return sizes
+    return sorted(set(map(int, sizes)))
 
 
 def _day(written: datetime.date | str | None) -> datetime.date | None:

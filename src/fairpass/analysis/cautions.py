@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from fairpass.analysis.tallies import Tallies
+from fairpass.core.sandbox import Isolation
 from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import TIMEOUTS, Reason
 from fairpass.stats.intervals import Estimate
@@ -23,10 +24,10 @@ _LIKELY_CAUSES = {
 }
 
 
-def about_isolation(isolation: Mapping[str, str]) -> Iterator[str]:
+def about_isolation(isolation: Isolation) -> Iterator[str]:
     if isolation["sandbox"] == "none":
         yield "Graded with no sandbox: the code could have read the tests, or changed this machine."
-    elif isolation.get("system call filter") != "on":
+    elif not isolation["seccomp"]:
         yield "Graded with no system call filter: there is none for this processor."
 
 

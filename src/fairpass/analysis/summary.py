@@ -8,6 +8,7 @@ from typing import Any
 
 from fairpass.analysis import cautions
 from fairpass.analysis.tallies import Tallies, TaskTally
+from fairpass.core.sandbox import Isolation
 from fairpass.core.verdict import TIMEOUTS, Reason
 from fairpass.stats.intervals import Estimate, mean_score
 from fairpass.stats.passes import pass_all_k, pass_at_k
@@ -42,7 +43,10 @@ class Summary:
     repaired_passes: int
     distinct_solutions: float | None
     similarity: Mapping[str, Estimate]
-    isolation: Mapping[str, str]
+    isolation: Isolation
+    sources: Mapping[str, str]
+    settings: Mapping[str, Any]
+    versions: Mapping[str, str]
     warnings: Sequence[str]
 
     def to_json(self) -> dict[str, Any]:
@@ -84,6 +88,9 @@ def summarise(store: Store, run: str, k: Sequence[int] | None, similarity: bool)
         distinct_solutions=fmean(len(task.fingerprints) for task in graded) if graded else None,
         similarity=_similarity(store) if similarity else {},
         isolation=facts["isolation"],
+        sources=facts["sources"],
+        settings=facts["settings"],
+        versions=facts["versions"],
         warnings=[],
     )
     warnings = [

@@ -50,7 +50,7 @@ class Tallies:
         task.failed += not passed
         task.cut_off += result.cut_off
         task.reasons[result.reason] += 1
-        task.passed_base += bool(result.metrics.get(BASE_PASS, passed))
+        task.passed_base += result.base_pass
         if result.fingerprint:
             task.fingerprints.add(result.fingerprint)
         self.has_base_tests |= BASE_PASS in result.metrics

@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -17,8 +18,9 @@ def export(
     out: Annotated[Path | None, Option(metavar="FILE", help="By default, standard output.")] = None,
 ) -> None:
     """Write a row for each sample, or another tool's results file."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End as other filters do under `| head`.
     run = fairpass.Run(folder)
-    format = format or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")
+    format = format or ("csv" if out and out.name.lower().endswith((".csv", ".csv.gz")) else "jsonl")
     run.export(out or sys.stdout, format)
     if format.lower() not in ("jsonl", "csv") and any(result.outcome == "error" for result in run.results()):
         print(f"fairpass: {format} files have no place for errors, so they show as failures", file=sys.stderr)

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -47,8 +48,8 @@ def grade(
             f"unexpected argument {context.args[0]!r}; to grade several files, give their folder"
         )
     ids = [task_id for word in [*(only or ()), *context.args] for task_id in word.split(",") if task_id]
-    if only and not ids:
-        raise InputError("--only names no task")
+    if context.args and os.path.exists(context.args[-1]) and not os.path.exists(tasks):
+        raise InputError("put --only and its ids after TASKS and SUBMISSIONS")
     with shared.grading() as progress:
         run = fairpass.grade(
             tasks,
@@ -57,7 +58,7 @@ def grade(
             workers=workers,
             k=shared.parse_k(k),
             similarity=similarity,
-            only=ids,
+            only=ids if only else None,
             since=since,
             until=until,
             field=field,

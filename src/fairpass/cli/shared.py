@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Out = Annotated[
-    Path | None, Option(metavar="DIR", help="The run's folder. By default, one under fairpass-runs/.")
+    str | None, Option(metavar="DIR", help="The run's folder. By default, one under fairpass-runs/.")
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Samples at once. By default, the usable cores.")]
 K = Annotated[str | None, Option("--k", metavar="1,10", help="The sizes of k. By default, 1, 10 and 100.")]

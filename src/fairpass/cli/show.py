@@ -23,6 +23,8 @@ def show(
     """Show a run's summary, or why a sample got its verdict."""
     run = fairpass.Run(folder)
     if task is not None:
+        if k or similarity:
+            raise InputError("--k and --similarity are for a run's summary; leave out TASK")
         _show_task(run, task, sample, as_json)
         return
     if sample is not None:
@@ -55,7 +57,7 @@ def _show_task(run: "fairpass.Run", task: str, sample: int | None, as_json: bool
     if not chosen:
         raise InputError(f"{task} has {counted(len(results), 'sample')}, numbered from 0")
     if as_json:
-        texts = ("submission", "code", "output")
+        texts = ("submission", "output")
         with long_integers():
             rows = [result_row(one) | {name: getattr(one, name) for name in texts} for one in chosen]
             print(json.dumps({"task_id": chosen[0].task_id, "samples": rows}, indent=2))

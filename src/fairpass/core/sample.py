@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from fairpass.core.verdict import Check, Outcome, Reason, Verdict
+from fairpass.core.verdict import BASE_PASS, Check, Outcome, Reason, Verdict
 
 Form = Literal["completion", "program"]
 """A completion follows the task's starter; a program stands alone. Either may be wrapped in a chat reply."""
@@ -53,3 +53,8 @@ class Result:
     cut_off: bool = False
     fingerprint: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def base_pass(self) -> bool:
+        """Whether a benchmark's original tests passed. Where none have been added, whether all did."""
+        return bool(self.metrics.get(BASE_PASS, self.outcome == "pass"))

@@ -1,7 +1,16 @@
 """What a scorer may ask of a sandbox. Every request gets fresh, confined processes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypedDict
+
+
+class Isolation(TypedDict):
+    """What a back end enforces on this machine, for the run's record."""
+
+    sandbox: str
+    namespaces: list[str]
+    seccomp: bool
+    user_id: int
 
 
 class Code(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairpass.core.errors import SandboxError, SetupError
-from fairpass.core.sandbox import Sandbox
+from fairpass.core.sandbox import Isolation, Sandbox
 from fairpass.core.task import Context, Environment, Task
 from fairpass.core.verdict import Reason
 from fairpass.engine import canary
@@ -48,13 +48,18 @@ def check_machine(sandbox_name: str) -> Iterator[Finding]:
         yield Finding("cores", True, str(usable_cores()))
         with WarmSandbox(backend) as sandbox:
             canary.prove(sandbox)
-            yield from (Finding(name, True, value) for name, value in backend.isolation().items())
+            yield Finding("sandbox", True, _describe(backend.isolation()))
             yield from _try_walls(sandbox)
             yield _try(sandbox, "numpy", "import numpy", Reason.PASSED, "can be imported")
             for name, (code, reason) in _LIMITS.items():
                 yield _try(sandbox, name, code, reason, "enforced")
     except (SetupError, SandboxError) as error:
         yield Finding("sandbox", False, str(error))
+
+
+def _describe(isolation: Isolation) -> str:
+    seccomp = "a" if isolation["seccomp"] else "no"
+    return f"{isolation['sandbox']}, as user {isolation['user_id']}, with {seccomp} system call filter"
 
 
 def _try_walls(sandbox: Sandbox) -> Iterator[Finding]:

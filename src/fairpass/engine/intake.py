@@ -10,7 +10,7 @@ from fairpass.core.text import counted, some_of
 from fairpass.engine.settings import Settings
 from fairpass.formats.ids import TaskIds, loose
 from fairpass.formats.native import task_from_json, task_to_json
-from fairpass.formats.submissions import read_samples
+from fairpass.formats.submissions import SampleReader
 from fairpass.formats.tasks import Source, read_tasks
 from fairpass.solvers.controls import CONTROLS
 from fairpass.store.store import Store, StoredTask
@@ -44,7 +44,7 @@ class Intake:
     def add_samples(self, source: Source) -> None:
         ids = TaskIds(self._all_ids)
         strangers: dict[str, int] = {}
-        for sample in self._samples(source):
+        for sample in self._samples(source, ids):
             task_id = ids.find(sample.task_id)
             if task_id is None:
                 strangers[sample.task_id] = strangers.get(sample.task_id, 0) + 1
@@ -68,15 +68,15 @@ class Intake:
         return not (since or until)
 
     def _add_task(self, task: Task) -> None:
-        try:
-            as_json = task_to_json(task)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"task {task.id} holds test data that JSON cannot: {error}") from None
-        self._chosen[task.id] = self._store.add_task(task.id, as_json, self._settings.conditions(task))
+        self._chosen[task.id] = self._store.add_task(
+            task.id, task_to_json(task), self._settings.conditions(task)
+        )
 
-    def _samples(self, source: Source) -> Iterator[Sample]:
+    def _samples(self, source: Source, ids: TaskIds) -> Iterator[Sample]:
         if not (isinstance(source, str) and source in CONTROLS):
-            yield from read_samples(source, self._settings.field, list(self._chosen))
+            reader = SampleReader(self._settings.field, ids, self._chosen)
+            yield from reader.read(source)
+            self.warnings += reader.warnings
             return
         for stored in self._chosen.values():
             if attempt := CONTROLS[source](task_from_json(self._store.task_json(stored))):

@@ -55,7 +55,7 @@ def grade_into(
             store.add_facts(
                 {
                     "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-                    "sources": {"tasks": name_of(tasks), "submissions": name_of(submissions)},
+                    "sources": {"tasks": _whereabouts(tasks), "submissions": _whereabouts(submissions)},
                     "settings": dataclasses.asdict(settings),
                     "versions": versions(),
                     "isolation": backend.isolation(),
@@ -64,3 +64,8 @@ def grade_into(
                 }
             )
         Pool(store, settings, backend, progress).grade_all(workers or usable_cores())
+
+
+def _whereabouts(source: Source) -> str:
+    name = name_of(source)
+    return os.path.abspath(name) if os.path.exists(name) else name

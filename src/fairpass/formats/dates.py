@@ -22,6 +22,9 @@ def parse_date(written: object) -> datetime.date:
         seconds = int(text) / (1000 if int(text) >= _MILLISECONDS_FROM else 1)
         return datetime.datetime.fromtimestamp(seconds, datetime.UTC).date()
 
+    if not re.search(r"(?<![0-9])[0-9]{4}(?![0-9])", text):
+        raise ValueError(f"{text[:40]!r} has no year of four digits; write it as YYYY-MM-DD")
+
     from dateutil.parser import parse
 
     orders = [False] if re.match(r"\d{4}\D", text) else [False, True]

@@ -13,7 +13,8 @@ from fairpass.formats import human_eval
 from fairpass.formats.evalplus_rules import CHECKERS, RESTORERS
 from fairpass.formats.native import task_from_json
 from fairpass.formats.record import Record
-from fairpass.formats.records import files_in, open_text
+from fairpass.formats.records import files_in
+from fairpass.formats.text_files import read_text
 from fairpass.kinds.common.source import MAX_CODE_CHARACTERS
 from fairpass.sandbox.guest import codec
 from fairpass.store.store import Store
@@ -51,14 +52,16 @@ def _inputs(record: Record, task_id: str, suite: str) -> Any:
     return codec.simplify(inputs)
 
 
+def programs_in(folder: Path) -> dict[Path, str]:
+    """Each file's task, from a name such as `HumanEval_0/0.py` or `HumanEval_0.py`."""
+    names = (file.relative_to(folder) for file in files_in(folder, (".py",)))
+    return {name: name.parent.as_posix() if name.parent.name else name.stem for name in names}
+
+
 def samples_in_folder(folder: Path) -> Iterator[Record]:
-    """Whole programs, as `HumanEval_0/0.py` or `HumanEval_0.py`."""
-    for file in files_in(folder, (".py",)):
-        name = file.relative_to(folder)
-        with open_text(file) as text:
-            solution = text.read(MAX_CODE_CHARACTERS + 1)
-        task_id = name.parent.as_posix() if name.parent.name else name.stem
-        yield Record({"task_id": task_id, "solution": solution, "file": name.as_posix()}, str(file))
+    for name, task_id in programs_in(folder).items():
+        solution = read_text(folder / name, MAX_CODE_CHARACTERS + 1)
+        yield Record({"task_id": task_id, "solution": solution, "file": name.as_posix()}, str(folder / name))
 
 
 def samples_in_results(record: Record) -> Iterator[Record]:

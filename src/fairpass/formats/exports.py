@@ -1,16 +1,32 @@
 """Writes a run's results, as a plain table or as another tool would."""
 
 import csv
+import gzip
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import IO, Any
 
+from fairpass.core.errors import InputError
 from fairpass.core.sample import Result
 from fairpass.core.text import printable
 from fairpass.formats import evalplus, human_eval, livecodebench
 from fairpass.store.store import Store
 
-_COLUMNS = ("task_id", "sample", "outcome", "reason", "score", "flags", "detail", "repairs")
+_COLUMNS = (
+    "task_id",
+    "sample",
+    "outcome",
+    "reason",
+    "score",
+    "flags",
+    "detail",
+    "repairs",
+    "cut_off",
+    "base_pass",
+    "code",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -26,6 +42,15 @@ def _with_extra(row: dict[str, Any], result: Result) -> dict[str, Any]:
             name = f"input_{name}"
         row[name] = value
     return row
+
+
+def open_export(file: Path, precious: Iterable[str | Path]) -> IO[str]:
+    if file.exists() and any(os.path.exists(path) and file.samefile(path) for path in precious):
+        raise InputError(f"{file} is this run, or its input; export to another file")
+    if file.suffix.lower() in (".parquet", ".xlsx"):
+        raise InputError(f"cannot write {file.suffix} files; export to .jsonl or .csv")
+    opener = gzip.open if file.suffix.lower() == ".gz" else open
+    return opener(file, "wt", encoding="utf-8", newline="")
 
 
 def _write_json_lines(store: Store, file: IO[str]) -> None:

@@ -36,4 +36,6 @@ def write_results(store: Store, file: IO[str]) -> None:
         else:
             said = "timed out" if result.reason in TIMEOUTS else f"failed: {result.reason}: {result.detail}"
         row = {"task_id": result.task_id, **result.extra, "completion": result.submission}
+        if "completion" in result.extra:  # Another field was graded.
+            row["input_completion"] = result.extra["completion"]
         file.write(json.dumps(row | {"result": said, "passed": result.outcome == "pass"}) + "\n")

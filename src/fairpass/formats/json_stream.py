@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from fairpass.core.content import MAX_INTEGER_DIGITS
 from fairpass.core.errors import InputError
+from fairpass.formats.text_files import NOT_UTF8, find_undecoded
 
 MAX_RECORD_CHARACTERS = 512 << 20
 MAX_DEPTH = 100
@@ -16,7 +17,6 @@ _CHUNK = 1 << 20
 _LONGEST_LITERAL = len("-Infinity")
 # Files that were joined with `cat` have byte order marks within.
 _SPACE = re.compile(r"[\s\ufeff]*")
-_UNDECODED = re.compile(r"[\udc80-\udcff\0]")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -31,8 +31,6 @@ def is_too_deep(value: Any) -> bool:
 
 
 class JsonStream:
-    """`file` must be opened with errors="surrogateescape", so that a bad byte can be placed on its line."""
-
     def __init__(self, file: IO[str], name: str) -> None:
         self._file = file
         self._name = name
@@ -102,9 +100,9 @@ class JsonStream:
         if not chunk:
             return False
         self._text, self._at = self._text[self._at :] + chunk, 0
-        if ("\0" in chunk or not chunk.isascii()) and (bad := _UNDECODED.search(self._text, unread)):
-            self._advance(bad.start())
-            raise self._error("this is not UTF-8 text; save the file as UTF-8")
+        if (bad := find_undecoded(chunk)) is not None:
+            self._advance(unread + bad)
+            raise self._error(NOT_UTF8)
         return True
 
     def _invalid(self, error: json.JSONDecodeError) -> InputError:

@@ -104,12 +104,17 @@ def _row(task: Task, results: list[Result]) -> dict[str, Any]:
         "question_content": task.request,
         "contest_date": task.date and f"{task.date}T00:00:00",
         "starter_code": task.starter,
-        "output_list": [(result.extra.get("output_list") or [result.submission])[0] for result in results],
+        "output_list": [_reply(result) for result in results],
         "code_list": [result.code for result in results],
         "graded_list": graded,
         "pass@1": sum(graded) / len(graded),
         "metadata": [json.dumps(_metadata(result)) for result in results],
     }
+
+
+def _reply(result: Result) -> Any:
+    given = result.extra.get("output_list")
+    return given[0] if isinstance(given, list) and len(given) == 1 else result.submission
 
 
 def _metadata(result: Result) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from pydantic import ValidationError
 from fairpass.core.task import Task
 from fairpass.formats.dates import parse_date
 from fairpass.formats.record import Record, field_name
+from fairpass.formats.tagging import tag_scorer
 from fairpass.kinds import SCORERS
 
+_PARTS = ("environment", "stop", "scorer", "tags")
 _TABLES = ("environment", "stop", "scorer", "tolerance", "cases")
 
 
@@ -20,17 +22,29 @@ def recognises(record: Record) -> bool:
 
 def read_task(record: Record) -> dict[str, Any]:
     record.check_version()
-    fields: dict[str, Any] = _tidy(record.without("format"))
-    return fields | {"id": record.id("id")}
+    # Any part may be JSON text, since that is how a table can hold it.
+    parts = {name: record.nested(name, dict) for name in _PARTS if name in record}
+    fields: dict[str, Any] = _tidy(record.without("format", *parts) | parts)
+    scorer = fields.get("scorer", {})
+    if str(scorer.get("kind")).lower() == "function" and (scorer.get("cases") or scorer.get("inputs")):
+        if record.columnar and not isinstance(record.get("scorer"), str):
+            raise ValueError(
+                "Parquet changes the types within `cases` and `inputs`; store `scorer` as JSON text"
+            )
+        fields["scorer"] = tag_scorer(scorer)
+    tags = {name: tag for name, tag in fields.get("tags", {}).items() if tag is not None}
+    return fields | {"id": record.id("id"), "tags": tags}
 
 
 def _tidy(table: Any) -> Any:
     """Settle the spelling of field names, and leave test data as it is."""
-    if isinstance(table, list):
+    if isinstance(table, list | tuple):
         return [_tidy(item) for item in table]
     if not isinstance(table, Mapping):
         return table
     named = {field_name(str(key)): value for key, value in table.items()}
+    if len(named) < len(table):
+        raise ValueError(f"one field is given twice, in two spellings, among {', '.join(map(str, table))}")
     return {
         name: _tidy(value) if name in _TABLES else value
         for name, value in named.items()

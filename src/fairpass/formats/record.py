@@ -1,6 +1,7 @@
 """One row of a user's file, which knows where it came from and so can say what is wrong with it."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -19,9 +20,10 @@ def field_name(written: str) -> str:
 
 
 class Record:
-    """A field that is null counts as absent, since a table gives every row every column."""
+    """A field that is null or NaN counts as absent, since a table gives every row every column."""
 
-    def __init__(self, value: Any, where: str) -> None:
+    def __init__(self, value: Any, where: str, columnar: bool = False) -> None:
+        self.columnar = columnar
         self.value = value
         self.where = where
         self._written: dict[str, Any] = {}
@@ -37,9 +39,13 @@ class Record:
     def names(self) -> list[str]:
         return list(self._written)
 
+    @property
+    def is_blank(self) -> bool:
+        return isinstance(self.value, Mapping) and all(self.get(name, "") == "" for name in self._written)
+
     def get(self, name: str, default: Any = None) -> Any:
         value = self.value[self._written[name]] if name in self._written else None
-        return default if value is None else value
+        return default if value is None or (isinstance(value, float) and math.isnan(value)) else value
 
     def without(self, *names: str) -> dict[str, Any]:
         """The other fields, under the names that they were written with."""
@@ -93,6 +99,10 @@ class Record:
         if not isinstance(self.get(list_name), list) or {"id", "task_id"} & set(self._written):
             return [self]
         self.check_version()
+        if list_name == "tasks" and (others := self.without("tasks", "format")):
+            raise self.error(
+                f"`{next(iter(others))}` stands outside the list `tasks`, where it has no effect"
+            )
         items = enumerate(self.get(list_name), 1)
         return [Record(item, f"{self.where}, item {number} of `{list_name}`") for number, item in items]
 
@@ -103,7 +113,7 @@ class Record:
     def describe(self) -> str:
         if not isinstance(self.value, Mapping):
             return "it is not a JSON object"
-        return f"its fields are {', '.join(self.names[:12])}" if self.names else "it has no fields"
+        return f"it has {', '.join([name for name in self.names if name in self][:12]) or 'no fields'}"
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")

@@ -1,13 +1,15 @@
 """Reads what a model wrote, from human-eval's, EvalPlus's or LiveCodeBench's files, or as chat replies."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from fairpass.core.errors import InputError
 from fairpass.core.sample import Attempt, Form, Sample
-from fairpass.formats import evalplus
+from fairpass.core.text import some_of
+from fairpass.formats import evalplus, mbpp
+from fairpass.formats.ids import TaskIds
 from fairpass.formats.record import Record, field_name
 from fairpass.formats.records import files_in, given_records, read_records
 from fairpass.formats.tasks import Source
@@ -24,73 +26,108 @@ _TEXT_FIELDS: dict[str, Form] = {
     ),
 }
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
+_RESULTS_FILES = ("_results.jsonl", "eval_results.json")
 
 
-def read_samples(source: Source, field: str | None, task_ids: Sequence[str]) -> Iterator[Sample]:
-    """`task_ids` serve LiveCodeBench's bare lists, which name no task and follow the sorted ids."""
-    in_order = iter(sorted(task_ids))
-    bare_lists = 0
-    for record in _records(source):
-        if isinstance(record.value, list):
-            bare_lists += 1
-            record = Record({"task_id": next(in_order, "?"), "code_list": record.value}, record.where)
-        yield from _samples(record, field)
-    if bare_lists not in (0, len(task_ids)):
-        raise InputError(
-            f"the submissions are {bare_lists} lists that name no task, but there are {len(task_ids)} tasks; "
-            'write each as {"question_id": ..., "code_list": [...]}'
+class SampleReader:
+    def __init__(self, field: str | None, known: TaskIds, chosen: Iterable[str]) -> None:
+        """The `chosen` ids serve LiveCodeBench's bare lists, which name no task and follow the sorted ids."""
+        self.warnings: dict[str, None] = {}
+        self._field = field
+        self._known = known
+        self._chosen = sorted(chosen)
+
+    def read(self, source: Source) -> Iterator[Sample]:
+        in_order = iter(self._chosen)
+        bare_lists = 0
+        for record in self._records(source):
+            if isinstance(record.value, list):
+                if any(self._known.find(str(item)) for item in record.value[:1]):
+                    raise record.error('write a submission as {"task_id": ..., "completion": ...}')
+                bare_lists += 1
+                record = Record({"task_id": next(in_order, "?"), "code_list": record.value}, record.where)
+            yield from self._samples(record)
+        if bare_lists not in (0, len(self._chosen)):
+            raise InputError(
+                f"the submissions are {bare_lists} lists that name no task, but there are "
+                f'{len(self._chosen)} tasks; write each as {{"question_id": ..., "code_list": [...]}}'
+            )
+
+    def _records(self, source: Source) -> Iterator[Record]:
+        if not isinstance(source, str | os.PathLike):
+            yield from given_records(source, "submissions")
+            return
+        if not os.fspath(source) or not os.path.exists(source):
+            raise InputError(f"{os.fspath(source)!r} is not a file, a folder, `reference` or `empty`")
+        path = Path(source)
+        if path.is_dir() and any(map(self._known.find, evalplus.programs_in(path).values())):
+            yield from evalplus.samples_in_folder(path)
+            return
+        for file in self._data_files(path) if path.is_dir() else [path]:
+            for record in read_records(file, "samples"):
+                is_results = "eval" in record and not any(name in record for name in _ID_FIELDS)
+                yield from evalplus.samples_in_results(record) if is_results else [record]
+
+    def _data_files(self, folder: Path) -> list[Path]:
+        """Other graders leave their results beside the samples, which would then count twice."""
+        files = files_in(folder)
+        results = [file for file in files if file.name.endswith(_RESULTS_FILES)]
+        if len(results) in (0, len(files)):
+            return files
+        self.warnings[f"Skipped as another grader's results: {some_of([file.name for file in results])}."] = (
+            None
         )
+        return [file for file in files if not file.name.endswith(_RESULTS_FILES)]
+
+    def _samples(self, record: Record) -> Iterator[Sample]:
+        id_field = next((name for name in _ID_FIELDS if name in record), None)
+        if id_field is None:
+            raise record.error(f"this submission has no `task_id`: {record.describe()}")
+        task_id, text_field = record.id(id_field), self._text_field(record)
+        texts, extra = record.get(text_field), record.without(id_field, text_field)
+        if text_field.endswith("_list") and str(texts).lstrip().startswith("["):
+            texts = record.nested(text_field, list)
+        if isinstance(texts, list) and not _is_conversation(texts):
+            shares = list(_share_out(extra, len(texts)))
+        else:
+            texts, shares = [texts], [extra]
+        form = _TEXT_FIELDS.get(text_field, "completion")
+        for text, share in zip(texts, shares, strict=True):
+            cut_off = _was_cut_off(Record(share, record.where))
+            yield Sample(task_id, Attempt(_text(text, text_field, record), form, cut_off), share)
+
+    def _text_field(self, record: Record) -> str:
+        offered = [field_name(self._field)] if self._field else _TEXT_FIELDS
+        present = [name for name in offered if name in record.names]
+        if len(present) > 1 and mbpp.recognises(record):  # Its `code` is the reference.
+            present = [name for name in present if name != "code"]
+        if not present:
+            wanted = f"`{self._field}`" if self._field else "`completion`, `solution` or `reply`"
+            raise record.error(
+                f"this submission has no {wanted}: {record.describe()}. Name one with --field."
+            )
+        # A reply that the server left null is an empty answer, not a broken file.
+        chosen, *others = [name for name in present if name in record] or present[:1]
+        if others:
+            self.warnings[f"Graded the field `{chosen}`, not `{others[0]}`. To choose, use --field."] = None
+        return chosen
 
 
-def _records(source: Source) -> Iterator[Record]:
-    if not isinstance(source, str | os.PathLike):
-        yield from given_records(source, "submissions")
-    elif not os.fspath(source) or not os.path.exists(source):
-        raise InputError(f"{os.fspath(source)!r} is not a file, a folder, `reference` or `empty`")
-    elif Path(source).is_dir() and _holds_programs(Path(source)):
-        yield from evalplus.samples_in_folder(Path(source))
-    else:
-        for record in read_records(Path(source), "samples"):
-            is_results = "eval" in record and not any(name in record for name in _ID_FIELDS)
-            yield from evalplus.samples_in_results(record) if is_results else [record]
-
-
-def _holds_programs(folder: Path) -> bool:
-    """EvalPlus leaves its results among the programs, and people leave a script among their data."""
-    data = [file for file in files_in(folder) if not file.name.endswith("eval_results.json")]
-    return len(files_in(folder, (".py",))) > len(data)
-
-
-def _samples(record: Record, field: str | None) -> Iterator[Sample]:
-    id_field = next((name for name in _ID_FIELDS if name in record), None)
-    if id_field is None:
-        raise record.error(f"this submission has no `task_id`: {record.describe()}")
-    task_id, text_field = record.id(id_field), _text_field(record, field)
-    texts, extra = record.get(text_field), record.without(id_field, text_field)
-    form = _TEXT_FIELDS.get(text_field, "completion")
-    if not isinstance(texts, list):
-        texts, shares = [texts], [extra]
-    else:
-        shares = list(_share_out(extra, len(texts)))
-    for text, share in zip(texts, shares, strict=True):
-        cut_off = _was_cut_off(Record(share, record.where))
-        yield Sample(task_id, Attempt(_text(text, text_field, record), form, cut_off), share)
-
-
-def _text_field(record: Record, chosen: str | None) -> str:
-    present = [name for name in ([field_name(chosen)] if chosen else _TEXT_FIELDS) if name in record.names]
-    if not present:
-        wanted = f"`{chosen}`" if chosen else "`completion`, `solution` or `reply`"
-        raise record.error(f"this submission has no {wanted}: {record.describe()}. Name one with --field.")
-    # A reply that the server left null is an empty answer, not a broken file.
-    return next((name for name in present if name in record), present[0])
+def _is_conversation(items: list[Any]) -> bool:
+    return any(isinstance(item, Mapping) and item.get("role", "assistant") != "assistant" for item in items)
 
 
 def _text(value: Any, name: str, record: Record) -> str:
+    if (
+        isinstance(value, list)
+        and value
+        and all(isinstance(item, Mapping) and "role" in item for item in value)
+    ):
+        value = value[-1] if value[-1]["role"] == "assistant" else None
     if isinstance(value, Mapping) and "content" in value:  # A chat message.
         value = value["content"]
     if value is not None and not isinstance(value, str):
-        raise record.error(f"`{name}` must be text, or a list of texts")
+        raise record.error(f"`{name}` must be text, or a list of texts. To grade another field, use --field.")
     return value or ""
 
 

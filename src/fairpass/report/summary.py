@@ -23,7 +23,7 @@ def print_summary(console: Console, summary: Summary) -> None:
     )
     size = f"{counted(summary.samples, 'sample')}, {counted(summary.tasks, 'task')}: "
     console.print(Text(size, "bold") + counts, end="\n\n")
-    console.print(_scores(summary), "", _reasons(summary), "")
+    console.print(_scores(summary), "", _reasons(summary, console.options.ascii_only), "")
     for note in _notes(summary):
         console.print(note)
     for warning in summary.warnings:
@@ -51,11 +51,12 @@ def _scores(summary: Summary) -> Table:
     return table
 
 
-def _reasons(summary: Summary) -> Table:
+def _reasons(summary: Summary, ascii_only: bool) -> Table:
+    full, sliver = ("#", "|") if ascii_only else ("█", "▏")
     table = columns("left", "right", "right", "left")
     for name, count in sorted(summary.reasons.items(), key=lambda pair: pair[0] != Reason.PASSED):
         share = count / summary.samples
-        bar = Text("█" * round(share * _BAR_WIDTH) or "▏", COLOURS[Reason(name).outcome])
+        bar = Text(full * round(share * _BAR_WIDTH) or sliver, COLOURS[Reason(name).outcome])
         table.add_row(name.replace("_", " "), f"{count:,}", f"{share:.1%}", bar)
     return table
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
+from fairpass.core.sandbox import Isolation
 from fairpass.sandbox.launch import Process, guest_command, guest_variables, spawn
 from fairpass.sandbox.seccomp import build_filter
 from fairpass.sandbox.view import GUEST_PARENT, View
@@ -36,13 +37,11 @@ class Bubblewrap:
         self._drops_root = _can_become_nobody()
         self._user = _NOBODY if self._drops_root else os.geteuid()
 
-    def isolation(self) -> dict[str, str]:
-        return {
-            "sandbox": self.name,
-            "namespaces": "user, PID, mount, IPC, network, UTS",
-            "system call filter": "on" if self._filter else f"off: none for {platform.machine()}",
-            "user id": str(self._user),
-        }
+    def isolation(self) -> Isolation:
+        namespaces = ["user", "pid", "mount", "ipc", "network", "uts"]
+        return Isolation(
+            sandbox=self.name, namespaces=namespaces, seccomp=bool(self._filter), user_id=self._user
+        )
 
     def start(self, hash_seed: int, errors: IO[bytes]) -> Process:
         with ExitStack() as ours, ExitStack() as theirs:

@@ -4,14 +4,15 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import IO, Protocol
 
+from fairpass.core.sandbox import Isolation
+
 Process = subprocess.Popen[bytes]
 
 
 class Backend(Protocol):
     name: str
 
-    def isolation(self) -> dict[str, str]:
-        """What it enforces on this machine, for the run's record."""
+    def isolation(self) -> Isolation: ...
 
     def start(self, hash_seed: int, errors: IO[bytes]) -> Process: ...
 

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from typing import IO
 
+from fairpass.core.sandbox import Isolation
 from fairpass.sandbox.launch import Process, guest_command, guest_variables, spawn
 from fairpass.sandbox.view import GUEST_FOLDER
 
@@ -12,8 +13,8 @@ from fairpass.sandbox.view import GUEST_FOLDER
 class Unconfined:
     name = "none"
 
-    def isolation(self) -> dict[str, str]:
-        return {"sandbox": self.name, "user id": str(os.geteuid())}
+    def isolation(self) -> Isolation:
+        return Isolation(sandbox=self.name, namespaces=[], seccomp=False, user_id=os.geteuid())
 
     def start(self, hash_seed: int, errors: IO[bytes]) -> Process:
         command = guest_command(sys.executable, str(GUEST_FOLDER.parent), "none")

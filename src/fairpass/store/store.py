@@ -127,7 +127,7 @@ def _result(
     reason = Reason(said or Reason.NOT_GRADED)
     fields: dict[str, Any] = json.loads(body) if body else dict(_NO_VERDICT)
     with long_integers():
-        fields["extra"] = json.loads(extra)
+        fields["extra"] = json.loads(extra, parse_constant=lambda _: None)  # JSON has no NaN.
     fields["checks"] = tuple(
         Check(suite, first, tests, Reason(why), detail)
         for suite, first, tests, why, detail in fields.get("checks", ())

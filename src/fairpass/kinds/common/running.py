@@ -1,17 +1,21 @@
 """How Python code is run, and how long it is given."""
 
 import re
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import Field
 
+from fairpass.core.errors import BrokenTask
 from fairpass.core.sandbox import Code, Limits
 from fairpass.core.task import Environment, Frozen
+from fairpass.kinds.common.source import compiles
 
 REFERENCE_FACTOR = 4
 _MIN_REFERENCE_SECONDS = 30
 _MEGABYTE = 1 << 20
 _USUAL = Environment()
+_compiles = lru_cache(maxsize=8)(compiles)
 
 # Each set of preloaded modules costs a warm interpreter, so there are few.
 _PRELOADS = {
@@ -28,6 +32,8 @@ class Tolerance(Frozen):
 
 
 def runnable(source: str, prelude: str, seed: int) -> Code:
+    if prelude and not _compiles(prelude):
+        raise BrokenTask("the task's prelude does not compile")
     text = prelude + "\n" + source
     preload = tuple(name for mention, names in _PRELOADS.items() if mention.search(text) for name in names)
     return Code(source, prelude, seed, preload)

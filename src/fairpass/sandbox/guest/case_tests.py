@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 from . import codec
 from .compare import matches
 from .remote import TASK_MODULE, Halt, Raised, Remote, brief
-from .script_tests import BrokenTests
+from .script import BrokenTests
 from .tally import NOT_RUN, PASSED, Tally
 
 _REFERENCE_FACTOR = 4

@@ -13,7 +13,8 @@ from typing import Any, Dict, Optional
 from .case_tests import Cases
 from .channel import Channel, packet_socket, read_json_file, receive_packet, write_all
 from .remote import TASK_MODULE, Halt, Remote
-from .script_tests import SUITE, BrokenTests, Script
+from .script import BrokenTests, Script
+from .script_tests import SUITE, run_script
 from .tally import NOT_RUN, Tally
 
 _SOCKET_FD, _MESSAGES_FD = 3, 4
@@ -108,7 +109,7 @@ class Exam:
         if self._script:
             namespace.update((name.rpartition(".")[2], value) for name, value in found.items())
             replies.timed(job["script_seconds"] if self._suites else None)
-            self._script.run(namespace, remote, tally)
+            run_script(self._script, namespace, remote, tally)
         go_on = not remote.halt
         for suite in self._suites:
             if go_on:
