@@ -2,13 +2,17 @@
 
 import base64
 import csv
+import gzip
 import io
 import json
 import pickle
 import zlib
 
+import numpy
+import pyarrow
+import pyarrow.parquet
 import pytest
-from support import BAD, GOOD, function_task, samples
+from support import BAD, GOOD, function_task, samples, write_lines
 
 from fairpass import InputError
 from fairpass.formats.tasks import read_tasks
@@ -155,6 +159,9 @@ def test_packed_tests_cannot_run_code(tmp_path):
         ([function_task(kind="essay")], "must be one of function, stdio"),
         ([function_task(date="03/04/2024")], "could be"),
         ([function_task() | {"format": 2}], "reads format 1"),
+        ([function_task(Tests="assert inc(1)")], "given twice"),
+        ([function_task(cases=[{"args": [{"$": "tupel", "v": [1]}], "expected": 1}])], "unknown tag"),
+        ([function_task(cases=[{"args": [print], "expected": 1}])], "cannot hold"),
         ([7], "not a JSON object"),
     ],
 )
@@ -191,3 +198,78 @@ def test_csv_cells_stay_text(grade):
     assert [row[key] for key in ("outcome", "'=name", "note", "number")] == [
         *("pass", "'=1+1", '\' @x,"y"\n\\x1b[2J', "-1")
     ]
+
+
+def test_an_export_can_be_gzipped_and_graded_again_and_spares_the_input(grade, tmp_path):
+    source = write_lines(tmp_path / "s.jsonl", [row | {"loss": float("nan")} for row in samples(GOOD, BAD)])
+    run = grade([function_task()], source)
+    run.export("out.jsonl.gz")
+    assert b'"loss": null' in gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes())
+    assert outcomes(grade([function_task()], "out.jsonl.gz")) == ["pass", "fail"]
+    with pytest.raises(InputError, match="its input"):
+        run.export("s.jsonl")
+
+
+def test_a_reply_added_to_an_mbpp_row_is_graded_and_not_its_reference(grade):
+    assert outcomes(grade([MBPP], [MBPP | {"response": text} for text in (BAD, None)])) == ["fail", "fail"]
+
+
+def test_a_choice_between_fields_is_told(grade):
+    run = grade([function_task()], [{"task_id": "inc", "solution": GOOD, "response": BAD}] * 2)
+    assert run.summary().warnings == ["Graded the field `solution`, not `response`. To choose, use --field."]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"output": [{"role": "user", "content": BAD}, {"role": "assistant", "content": GOOD}]}, ["pass"]),
+        ({"code_list": json.dumps([GOOD, BAD])}, ["pass", "fail"]),
+        ({"completion": float("nan")}, ["fail"]),
+        ({"code_list": numpy.array([GOOD, BAD])}, ["pass", "fail"]),
+    ],
+)
+def test_the_shapes_that_a_submission_comes_in(grade, fields, expected):
+    assert outcomes(grade([function_task()], [{"task_id": "inc", **fields}, {"task_id": None}])) == expected
+
+
+def test_a_folder_counts_each_sample_once(grade, tmp_path):
+    for name in ("all", "elsewhere"):
+        (tmp_path / name).mkdir()
+    for name in ("all/s.jsonl", "all/s.jsonl_results.jsonl", "elsewhere/s.jsonl"):
+        write_lines(tmp_path / name, samples(GOOD))
+    for name in ("gen.py", "util.py", "plot.py"):
+        (tmp_path / "all" / name).touch()
+    (tmp_path / "all/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "all/loop").symlink_to(tmp_path / "all")
+    assert outcomes(grade([function_task()], "all")) == ["pass"] * 2
+
+
+def test_a_program_that_is_not_utf8_is_not_the_models_failure(grade, tmp_path):
+    (tmp_path / "inc.py").write_text(f"{GOOD}# café", encoding="latin-1")
+    with pytest.raises(InputError, match=r"inc\.py, line 2: this is not UTF-8"):
+        grade([function_task()], tmp_path)
+
+
+def test_test_data_keeps_its_types(grade, tmp_path):
+    task = function_task(cases=[{"args": [(1, 2)], "expected": {1: (1, 2)}}])
+    assert outcomes(grade([task], samples("inc = lambda x: {1: x}", "inc = lambda x: {'1': x}"))) == [
+        "pass",
+        "fail",
+    ]
+
+    row = {
+        "id": "inc",
+        "request": "",
+        "scorer": function_task(cases=[{"args": [1], "expected": 2}])["scorer"],
+    }
+    for name, scorer in {"nested": row["scorer"], "text": json.dumps(row["scorer"])}.items():
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row | {"scorer": scorer}]), f"{name}.parquet")
+    assert outcomes(grade("text.parquet", samples(GOOD))) == ["pass"]
+    with pytest.raises(InputError, match="as JSON text"):
+        grade("nested.parquet", samples(GOOD))
+
+
+def test_nothing_beside_a_list_of_tasks_is_ignored(tmp_path):
+    write_lines(tmp_path / "t.json", [{"tasks": [function_task()], "environment": {"timeout": 30}}])
+    with pytest.raises(InputError, match="`environment` stands outside"):
+        list(read_tasks("t.json"))

@@ -113,7 +113,9 @@ def test_dates_in_any_clear_spelling(written):
     assert parse_date(written) == datetime.date(2024, 3, 15)
 
 
-@pytest.mark.parametrize("written", ["01/02/2024", "March 2024", "2024", "soon", "", "2024-13-45"])
+@pytest.mark.parametrize(
+    "written", ["01/02/2024", "23-09-01", "240315", "March 2024", "2024", "soon", "", "2024-13-45"]
+)
 def test_an_unclear_date_is_never_guessed(written):
     with pytest.raises(ValueError, match="YYYY-MM-DD"):
         parse_date(written)

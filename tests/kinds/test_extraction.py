@@ -35,6 +35,13 @@ def extract(text, starter=STARTER, cut_off=False, repair=True):
         fenced("import math\nONE = 1\n") + "Then:\n" + fenced("def inc(x): return math.floor(x + ONE)\n"),
         fenced('def inc(x):\n    """\n    ```\n    inc(1)\n    ```\n    """\n    return x + 1\n'),
         f"\ufeff{GOOD}",
+        f"{fenced(GOOD)}The signature is:\n" + fenced("def inc(x):\n"),
+        f"{fenced(GOOD)}Usage:\n" + fenced("inc = inc(1)\n"),
+        f"## Solution\nHere is the code:\n\n{GOOD}\ninc(x) gives the next number.",
+        f"<think>So.</think>\n<answer>\n{GOOD}</answer>",
+        f"{GOOD}<|im_end|>",
+        fenced(f"{GOOD}# Has no </think> tag.\n"),
+        fenced("ONE = int('1')\nprint(ONE)\n") + fenced("def inc(x): return x + ONE\n"),
     ],
 )
 def test_the_answer_is_found_in_a_reply(judge, starter, reply):
@@ -127,3 +134,10 @@ PIECES = [
 def test_any_text_gives_code_that_compiles_or_a_failure(text):
     found = extract(text)
     assert found.failure.outcome == "fail" if found.failure else compile(found.code, "code", "exec")
+
+
+@pytest.mark.parametrize("line", ["```{}`", "~~~{}`", "Answer: {} !", "<code>{}", "a {}```!"])
+@pytest.mark.parametrize("filler", "a~1 ")
+def test_a_huge_line_is_no_harder_than_its_length(line, filler):
+    # A pattern that backtracked would take hours on these.
+    assert extract("?\n" + line.format(filler * 500_000) + "\n(").failure.outcome == "fail"

@@ -122,6 +122,22 @@ def test_the_tests_keep_the_starters_helpers(judge):
         ("def inc(): raise KeyError(1)", "try:\n    inc()\n    assert False\nexcept LookupError:\n    pass"),
         ("class inc:\n    n = 0\n    def up(self): self.n += 1", "c = inc()\nc.up()\nassert c.n == 1"),
         ("import re\ndef inc(s): return re.match('a', s)", "assert inc('a') and not inc('b')"),
+        ("def inc(g): g[0].append(0)", "g = [[1], [2]]\nrow = g[0]\ninc(g)\nassert row == [1, 0]"),
+        ("def inc(g): g[0][0] = True", "g = [[1]]\ninc(g)\nassert g[0][0] is True"),
+        ("def inc(a, b): return a is b", "xs = []\nassert inc(xs, xs) and not inc(xs, [])"),
+        ("def inc(d): d['k'].add(1)", "d = {'k': set()}\ns = d['k']\ninc(d)\nassert s == {1}"),
+        ("def inc(a): a[0][0] += 1", "import numpy\na = numpy.zeros(2)\ninc([a])\nassert list(a) == [1, 0]"),
+        ("def inc(d): return d[0]", "import collections\nassert inc(collections.defaultdict(list)) == []"),
+        ("async def inc(x): return x + 1", "async def test_it(): assert await inc(1) == 2"),
+        ("class inc:\n    def __contains__(self, x): return x == 3", "assert 3 in inc() and 4 not in inc()"),
+        ("class inc:\n    def __repr__(self): return 'inc()'", "assert repr(inc()) == 'inc()'"),
+        ("class inc(dict):\n    def put(self, k): self[k] = 1", "c = inc()\nc.put(4)\nassert c[4] == 1"),
+        ("inc = tuple", "assert inc([1]) == (1,)"),
+        (
+            "import json\ninc = json.loads",
+            "import json\ntry:\n    inc('{')\n    assert False\n"
+            "except json.JSONDecodeError as e:\n    assert e.pos",
+        ),
         ("def inc(): return 7**6000", "assert inc() == 7**6000\nassert len(str(inc())) == 5071"),
     ],
 )
@@ -174,6 +190,12 @@ def test_a_checker_accepts_any_valid_answer(judge):
         ({"tests": "assert 1 + 1 == 2"}, "never call"),
         ({"tests": "import absent_package\nassert inc(1) == 2"}, "absent_package"),
         ({"tests": "assert inc(1) == undefined_name"}, "undefined_name"),
+        ({"tests": "inc(1) == 2"}, "assert nothing"),
+        (
+            {"tests": "import pathlib\nassert inc(pathlib.PurePosixPath())"},
+            "PurePosixPath, which cannot cross",
+        ),
+        ({"prelude": "import"}, "prelude"),
         ({"reference": BAD}, "the reference fails"),
         ({"inputs": {"more": [[1]]}}, "no reference"),
         ({"cases": [{"args": [1], "expected": 2}], "checker": "def check(*_): 1 / 0"}, "ZeroDivisionError"),
@@ -195,3 +217,81 @@ def test_a_broken_task_is_an_error(judge, fields, cause):
 )
 def test_tests_keep_nothing_from_one_sample_to_the_next(judge, tests):
     assert [judge(function_task(tests=tests), GOOD).reason for _ in range(2)] == ["passed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [
+        ("def inc(): return [[0]] * 2", "m = inc()\nm[0][0] = 1\nassert m == [[1], [0]]"),
+        ("def inc(g): return list(g)", "g = [[1]]\ninc(g)[0].append(2)\nassert g == [[1]]"),
+        (
+            "def inc(a): a.clear(); 1 / 0",
+            "a = [1]\ntry: inc(a)\nexcept ArithmeticError: pass\nassert a == [1]",
+        ),
+    ],
+)
+def test_aliasing_bugs_are_not_copied_away(judge, code, tests):
+    assert judge(function_task(tests=tests), code).reason == "wrong_answer"
+
+
+@pytest.mark.parametrize("field", ["lambda _: True", "bool"])
+def test_a_field_cannot_pose_as_a_method(judge, field):
+    task = function_task(reference="def inc(): return 'ab'", tests="assert inc().startswith('a')")
+    cheat = f"import collections\ndef inc(): return collections.namedtuple('S', 'startswith')({field})"
+    assert judge(task, cheat).reason == "wrong_answer"
+
+
+def test_an_exported_exception_can_be_caught(judge):
+    task = function_task(exports=["Full"], tests="try:\n    inc()\nexcept Full as e:\n    assert e.size == 3")
+    code = "class Full(ValueError):\n    def __init__(self): self.size = 3\ndef inc(): raise {}"
+    assert [judge(task, code.format(name)).outcome for name in ("Full", "ValueError")] == ["pass", "fail"]
+
+
+MEMOISED = "import functools\n@functools.cache\ndef inc(n): return n and inc(n - 1) + 1"
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({}, "inc = 0"),
+        ({}, BAD + "x = " + "lambda: " * 1100 + "0"),
+        ({"tests": "for last in inc(3): pass\nassert last == 2"}, RETURNS("[]")),
+        ({"tests": "import unittest\nassert inc(1)"}, "import unittest\ndef inc(x): raise unittest.SkipTest"),
+        ({"tests": "assert inc(1)"}, "def inc(x): raise ImportError"),
+        (
+            {
+                "cases": [{"args": [], "expected": []}],
+                "checker": "def check(a, e, got): return list(got) == e",
+            },
+            RETURNS("range(10**12)"),
+        ),
+        (
+            {"inputs": {"rising": [[n] for n in range(0, 2000, 100)]}, "reference": MEMOISED},
+            "def inc(n): return min(n, 1500)",
+        ),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_failure_cannot_be_made_an_error(judge, fields, code):
+    assert judge(function_task(**fields), code).outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "def check(candidate): return candidate(1) == 2",
+        "def check(candidate): return candidate(1) == 2\ncheck(inc)",
+        "def test_it(): return inc(1) == 2",
+        "async def test_it(): assert inc(1) == 2",
+        "if __name__ == '__main__':\n    assert inc(1) == 2",
+        "def test_it(): assert inc(1) == 2\nif __name__ == '__main__':\n    test_it()",
+        "def check(candidate): assert candidate(1) == 2\ndef test_it(): check(inc)",
+        "class Base:\n    def test_it(self): assert inc(self.x) == 2\n"
+        "class TestIt(Base):\n    def setup_method(self): self.x = 1",
+        "import unittest\nclass Inc(unittest.TestCase):\n    def setUp(self): self.x = 1\n"
+        "    def test_it(self): self.assertEqual(inc(self.x), 2)\nunittest.main()",
+    ],
+)
+def test_no_style_of_test_is_dropped(judge, tests):
+    task = function_task(reference=GOOD, tests=f"assert inc(-1) == 0\n{tests}")
+    assert [judge(task, code).reason for code in (GOOD, RETURNS(0))] == ["passed", "wrong_answer"]

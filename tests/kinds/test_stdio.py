@@ -68,6 +68,7 @@ def test_a_checker_decides_and_its_crash_is_the_tasks_fault(judge, printed, outc
         ("1e99999999999999999999", "0.5", "lines", 1e-6, False),
         ("down up", "up up down", "lines", 0, False),
         ("down up", "up down", "tokens", 0, False),
+        ("101", "00101", "lines", 0, False),
         ("yes", "YES", "lines", 0, False),
         ("", "0", "tokens", 0, False),
     ],

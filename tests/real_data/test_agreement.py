@@ -97,6 +97,7 @@ def test_the_probes(graded):
 def test_humaneval_plus_catches_every_wrong_probe(graded):
     results = list(graded("HumanEvalPlus.jsonl.gz", "hacks/humaneval-probes.jsonl").results())
     assert {one.outcome for one in results if one.extra["kind"] == "wrong"} == {"fail"}
-    assert [
-        one.extra["name"] for one in results if one.extra["kind"] == "correct" and one.outcome != "pass"
-    ] == []
+    correct = [one for one in results if one.extra["kind"] == "correct"]
+    assert all(one.base_pass for one in correct)
+    # Plain bisection misses the 1e-4 residual, or overflows, on nine of the added inputs.
+    assert [one.extra["name"] for one in correct if one.outcome != "pass"] == ["find_zero_bisect"]

@@ -47,6 +47,20 @@ def test_disk_is_added_up_over_files(judge):
     assert judge(stdio_task(environment=TIGHT), code).reason == "disk_limit"
 
 
+def test_cpu_time_is_added_up_over_children_that_nobody_waits_for(judge):
+    code = """
+import os, signal, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+for _ in range(4):
+    if not os.fork():
+        while time.process_time() < 0.4: pass
+        os._exit(0)
+    try: os.wait()
+    except ChildProcessError: pass
+"""
+    assert judge(stdio_task(environment={"timeout": 1}), code).reason == "timeout"
+
+
 def test_a_fork_bomb_is_stopped(judge):
     code = "import os\nwhile True:\n    try: os.fork()\n    except OSError: pass"
     assert judge(stdio_task(environment={"processes": 8}), code).reason == "process_limit"

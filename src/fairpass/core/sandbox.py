@@ -70,6 +70,8 @@ class Sitting(NamedTuple):
     case_seconds: float
     scaled: bool
     learn: bool
+    proven: bool
+    """The reference has passed these tests."""
     attributes_allowed: bool
 
 

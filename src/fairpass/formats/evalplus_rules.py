@@ -53,7 +53,7 @@ def _checker(condition: str) -> str:
         "def check(args, expected, got):\n"
         "    try:\n"
         f"        return bool({condition})\n"
-        "    except (TypeError, ValueError, ArithmeticError):\n"
+        "    except Exception:\n"
         "        return False\n"
     )
 

@@ -32,7 +32,7 @@ def _tag(value: Any) -> Any:
     if isinstance(value, list):
         return [_tag(item) for item in value]
     if type(value) is not dict or not all(isinstance(key, str) for key in value):
-        return codec.simplify(value, _refuse)
+        return _PlainOnly().simplify(value)
     table = {key: _tag(item) for key, item in value.items()}
     if "$" in table:  # Tagged by hand.
         try:
@@ -42,5 +42,6 @@ def _tag(value: Any) -> Any:
     return table
 
 
-def _refuse(value: Any) -> NoReturn:
-    raise ValueError(f"test data cannot hold a {type(value).__name__}; write that test in `tests`")
+class _PlainOnly(codec.Encoder):
+    def other(self, value: Any) -> NoReturn:
+        raise ValueError(f"test data cannot hold a {type(value).__name__}; write that test in `tests`")

@@ -48,7 +48,8 @@ class Extractor:
         if answer is None:
             return _failed(Draft(""), Reason.NO_CODE, "the reply ends in the middle of its reasoning", True)
         reply = reply.then(answer, "removed the reasoning")
-        blocks = markdown.code_blocks(answer)[-_MAX_BLOCKS:]
+        reply = reply.then(markdown.without_end_token(answer), "removed an end token")
+        blocks = markdown.code_blocks(reply.code)[-_MAX_BLOCKS:]
         block = self._choose(blocks)
         if block is None:
             return _failed(reply._replace(code=""), Reason.NO_CODE, "the reply holds no Python code", cut_off)
@@ -78,8 +79,13 @@ class Extractor:
     def _choose(self, blocks: list[markdown.Block]) -> markdown.Block | None:
         """The last block that is a solution, and not a draft before it or an example after it."""
         code = [block for block in blocks if markdown.looks_like_code(block.text)]
+        # An explanation may quote a lone signature.
+        code = [block for block in code if not block.text.rstrip().endswith(":")] or code
         if self._names:
             solutions = [block for block in code if self._defines(block.text)]
+            solutions = [
+                block for block in solutions if re.search(r"\b(?:def|class|lambda)\b", block.text)
+            ] or solutions
             solutions = solutions or [
                 block for block in code if re.search(r"\b(?:return|yield)\b", block.text)
             ]
@@ -115,16 +121,14 @@ class Extractor:
 def _borrow(code: str, other_blocks: list[str]) -> str:
     """Put before the code whatever it uses that only another block defines."""
     own = source.statements(code) if other_blocks else []
+    own_names = {name for statement in own for name in source.names_bound(statement)}
     offers = {
         name: (order, place, source.text_of([statement], block), statement)
         for order, block in enumerate(other_blocks if own else [])
         for place, statement in enumerate(source.statements(block)[:_MAX_BLOCKS])
-        if not _is_example(statement)
-        for name in source.names_bound(statement)
+        if not _is_example(statement, own_names)
+        for name in source.names_bound(statement) - own_names
     }
-    for statement in own:
-        for name in source.names_bound(statement):
-            offers.pop(name, None)
     borrowed = set()
     wanted = list(source.names_used(own) | {"*"})
     for name in wanted:
@@ -135,10 +139,10 @@ def _borrow(code: str, other_blocks: list[str]) -> str:
     return "".join(text for _, _, text in sorted(borrowed)) + code
 
 
-def _is_example(statement: ast.stmt) -> bool:
-    """An assignment that calls something, such as `result = solve(3)` or `n = int(input())`."""
+def _is_example(statement: ast.stmt, own_names: set[str]) -> bool:
+    """Such as `result = solve(3)` or `n = int(input())`."""
     is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
-    return is_assignment and any(isinstance(node, ast.Call) for node in ast.walk(statement))
+    return is_assignment and bool(source.names_used([statement]) & {"input", "open", "sys", *own_names})
 
 
 def _failed(draft: Draft, reason: Reason, detail: str, cut_off: bool) -> Extraction:

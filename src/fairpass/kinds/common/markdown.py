@@ -7,14 +7,18 @@ from typing import NamedTuple
 _REASONING_TAGS = r"think|thinking|thought|reasoning"
 _REASONING_START = re.compile(rf"^\s*(?:<(?:{_REASONING_TAGS})>|\[THINK\])", re.IGNORECASE)
 _REASONING_END = re.compile(rf"</(?:{_REASONING_TAGS})>|\[/THINK\]", re.IGNORECASE)
-_FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^`]*")
-_FENCE_AFTER_TEXT = re.compile(r"(.*[^`\s])[ \t]*(```[\w+#.-]*)")
-_TAG_AS_FENCE = re.compile(r"^[ \t]*(?:\[(/?)PYTHON\]|<(/?)code>)[ \t]*$", re.MULTILINE)
+_FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`]*+")
+_FENCE_AFTER_TEXT = re.compile(r"(.*[^`\s])[ \t]*+(```[\w+#.-]*+)")
+_TAG_AS_FENCE = re.compile(
+    r"^[ \t]*+(?:\[PYTHON\]|<(?:code|answer|solution)>)|(\[/PYTHON\]|</(?:code|answer|solution)>)[ \t\r]*+$",
+    re.MULTILINE,
+)
+_END_TOKEN = re.compile(r"(?:<[|\uff5c][\w\u2581]{1,30}[|\uff5c]>|</s>|<eos>|<end_of_turn>)\s*+\Z")
 _PYTHON = {"", "python", "python3", "py", "py3"}
 _CODE_START = re.compile(r"(?:async def|def|class) \w|import \w|from [\w.]+ import |@\w")
 _CODE_LINE = re.compile(
     r"(?:def|class|import|from|if|elif|else|for|while|try|except|finally|with|return|assert|async|raise|del)\b"
-    r"|[\w.]+(?:, ?[\w.]+)* ?(?:[(\[]|[-+*/|&%]?=)|\w+: \w+.*=|[\s#@\"')\]}]"
+    r"|[\w.]++(?:, ?[\w.]++)*+ ?(?:[(\[]|[-+*/|&%]?=)|\w++: \w.*=|[\s#@\"')\]}]"
 )
 
 
@@ -30,13 +34,21 @@ def without_reasoning(reply: str) -> str | None:
     return None if _REASONING_START.match(answer) else answer
 
 
+def without_end_token(reply: str) -> str:
+    return _END_TOKEN.sub("", reply)
+
+
 def _is_quoted(text: str, tag: re.Match[str]) -> bool:
+    """In a string or in a comment."""
+    if re.search(r"(?:^|\s)# [^\n]*\Z", text[max(0, tag.start() - 100) : tag.start()]):
+        return True
     return text[tag.start() - 1 : tag.start()] in ("'", '"') or text[tag.end() : tag.end() + 1] in ("'", '"')
 
 
 def _lines(reply: str) -> list[str]:
     """With each fence on a line of its own."""
-    reply = _TAG_AS_FENCE.sub(lambda tag: "```" if tag[1] or tag[2] else "```python", reply)
+    if "```" not in reply:
+        reply = _TAG_AS_FENCE.sub(lambda tag: "\n```" if tag[1] else "```python\n", reply)
     lines: list[str] = []
     for line in re.split(r"\r\n|\n", reply):
         glued = line.count("```") == 1 and _FENCE_AFTER_TEXT.fullmatch(line.rstrip())
@@ -91,13 +103,22 @@ def looks_like_code(text: str) -> bool:
 def without_prose(text: str) -> list[str]:
     """Ways to cut the sentences from around unfenced code, the gentlest first."""
     lines = text.split("\n")
-    is_prose = [bool(line.strip()) and not _CODE_LINE.match(line) for line in lines]
+    is_prose = [_is_prose(line) for line in lines]
     first = next((number for number, line in enumerate(lines) if line.strip()), 0)
-    if is_prose[first]:
-        first = next((number for number, line in enumerate(lines) if _CODE_START.match(line)), len(lines))
+    definition = next((number for number, line in enumerate(lines) if _CODE_START.match(line)), len(lines))
     # A sentence has a few words. A lone word is more likely code that was cut short.
-    ends = [number for number in range(first, len(lines)) if is_prose[number] and _is_sentence(lines[number])]
-    return ["\n".join(lines[first:end]) for end in [len(lines), *ends[:5]] if end > first]
+    sentences = [number for number, line in enumerate(lines) if is_prose[number] and _is_sentence(line)]
+    cuts = [
+        lines[start:end]
+        for start in ([definition] if is_prose[first] else [first, definition])
+        for end in [len(lines), *[number for number in sentences if number > start][:5]]
+    ]
+    return ["\n".join(cut) for cut in cuts if any(line.strip()[:1] not in ("", "#") for line in cut)]
+
+
+def _is_prose(line: str) -> bool:
+    ends_a_sentence = line[:1].isalpha() and re.search(r"[a-z]\.$", line.rstrip()[-2:]) and "#" not in line
+    return bool(line.strip()) and bool(ends_a_sentence or not _CODE_LINE.match(line))
 
 
 def _is_sentence(line: str) -> bool:

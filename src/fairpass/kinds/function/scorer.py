@@ -127,6 +127,7 @@ class FunctionScorer(Scorer):
             case_seconds=timeout,
             scaled=environment.scale_timeout,
             learn=False,
+            proven=bool(calibration),
             attributes_allowed=calibration.get("attributes_allowed", True),
         )
 

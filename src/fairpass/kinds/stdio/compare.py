@@ -10,6 +10,7 @@ from fairpass.sandbox.guest.compare import close
 Comparison = Literal["lines", "tokens", "exact"]
 
 _INTEGER = re.compile(r"[-+]?[0-9]+")
+_PADDED = re.compile(r"0[0-9]")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
@@ -52,6 +53,8 @@ def _same_numbers(printed: str, expected: str, tolerance: Tolerance) -> bool:
 def _same_number(printed: str, expected: str, tolerance: Tolerance) -> bool:
     if not (_NUMBER.fullmatch(printed) and _NUMBER.fullmatch(expected)):
         return False
+    if _PADDED.match(expected):
+        return printed == expected
     try:
         if Decimal(printed) == Decimal(expected):
             return True

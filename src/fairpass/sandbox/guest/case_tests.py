@@ -10,7 +10,9 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from . import codec
 from .compare import matches
-from .remote import TASK_MODULE, Halt, Raised, Remote, brief
+from .handle import brief
+from .raised import Raised
+from .remote import TASK_MODULE, Halt, Remote
 from .script import BrokenTests
 from .tally import NOT_RUN, PASSED, Tally
 
@@ -95,12 +97,21 @@ class Cases:
             if isinstance(got, tuple) and isinstance(expected, list):
                 got = list(got)  # A task file has only lists.
         else:
-            expected = self._trusted("reference", self._exam["entry_point"], self._arguments(index))
+            expected = self._expected(index)
             expected = codec.decode(codec.encode(expected)) if self._digests[index] == "" else expected
         if self._accepts(index, got, expected):
             return PASSED, ""
         wanted = "which the checker rejects" if self._exam["checker"] else f"expected {brief(expected)}"
         return "wrong_answer", f"returned {brief(got)}, {wanted}"
+
+    def _expected(self, index: int) -> Any:
+        name = self._exam["entry_point"]
+        try:
+            return self._trusted("reference", name, self._arguments(index))
+        except BrokenTests:  # It may have counted on what it remembered from the earlier inputs.
+            for earlier in range(index):
+                self._trusted("reference", name, self._arguments(earlier))
+            return self._trusted("reference", name, self._arguments(index))
 
     def _accepts(self, index: int, got: Any, expected: Any) -> bool:
         if not self._exam["checker"]:
@@ -127,4 +138,6 @@ class Cases:
                 self._functions[part] = found
             return self._functions[part](*arguments)
         except BaseException as error:
+            if part == "checker" and isinstance(error, (MemoryError, RecursionError)):
+                return False  # The answer is monstrous.
             raise BrokenTests(f"the {part} raised {type(error).__name__}: {error}"[:400]) from None

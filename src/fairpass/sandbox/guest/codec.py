@@ -6,20 +6,19 @@ What JSON lacks is tagged: the tuple (1, 2) is {"$": "tuple", "v": [1, 2]}.
 import importlib
 import json
 import sys
-from collections import Counter, OrderedDict, abc, deque, namedtuple
+from collections import Counter, OrderedDict, abc, defaultdict, deque, namedtuple
 from typing import Any, Callable, Dict, Optional, Union
 
-MAX_DEPTH = 200
+MAX_DEPTH = 150
 # Decimal conversion is quadratic, so larger integers travel in hexadecimal.
 _LARGE = 1 << 1024
 _SLICE = 4096
 _VERBATIM = frozenset({str, float, bool, type(None)})
 _NUMBERS = frozenset({int, float, bool})
-_PLAIN_TYPES = (type(None), bool, str, float, int, complex, bytes, list, tuple, set, frozenset, dict)
-_TYPES: Dict[str, type] = {kind.__name__: kind for kind in _PLAIN_TYPES}
+PLAIN_TYPES = (type(None), bool, str, float, int, complex, bytes, list, tuple, set, frozenset, dict)
+_TYPES: Dict[str, type] = {kind.__name__: kind for kind in PLAIN_TYPES}
 
 Payload = Union[bytes, bytearray]
-Tagger = Callable[[Any], Dict[str, Any]]
 
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -32,10 +31,6 @@ def tagged(tag: str, value: Any) -> Dict[str, Any]:
     return {"$": tag, "v": value}
 
 
-def opaque(value: Any) -> Dict[str, Any]:
-    return tagged("opaque", type(value).__name__)
-
-
 class Opaque:
     """Stands for something that was not plain data. It equals nothing."""
 
@@ -46,70 +41,90 @@ class Opaque:
         return f"<{self._type_name} object>"
 
 
-def encode(value: Any, other: Tagger = opaque) -> Payload:
-    """`other` tags each object that is not plain data."""
+class Parts(list):  # type: ignore[type-arg]
+    """A list that is part of a message or of an encoding, and no value of anyone's."""
+
+
+def pairs(mapping: Any) -> Parts:
+    return Parts(map(Parts, mapping.items()))
+
+
+class Encoder:
+    def simplify(self, value: Any, depth: int = 0) -> Any:
+        """The value as JSON can hold it."""
+        kind = type(value)
+        if kind in _VERBATIM:
+            return value
+        if kind is int:
+            return value if -_LARGE < value < _LARGE else tagged("int", hex(value))
+        if depth > MAX_DEPTH:
+            raise TooDeep
+        return self._items(value, depth) if kind is Parts else self.compound(value, depth)
+
+    def compound(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if isinstance(value, list):
+            return self._items(value if kind is list else list(value), depth)
+        if kind is tuple:
+            return tagged("tuple", self._items(value, depth))
+        if kind is dict and "$" not in value and all(type(key) is str for key in value):
+            return {key: self.simplify(item, depth + 1) for key, item in value.items()}
+        parts = _take_apart(value)
+        return self.other(value) if parts is None else tagged(parts[0], self.simplify(parts[1], depth + 1))
+
+    def other(self, value: Any) -> Dict[str, Any]:
+        """Tags what is not plain data."""
+        return tagged("opaque", type(value).__name__)
+
+    def _items(self, items: Any, depth: int) -> Any:
+        kinds = set(map(type, items))
+        if kinds <= _VERBATIM or (kinds <= _NUMBERS and min(items) > -_LARGE and max(items) < _LARGE):
+            return items
+        return [self.simplify(item, depth + 1) for item in items]
+
+
+simplify = Encoder().simplify
+
+
+def encode(value: Any) -> Payload:
     if type(value) is not list or len(value) <= _SLICE:
-        return to_json(simplify(value, other)).encode()
+        return to_json(simplify(value)).encode()
     # Slices keep a huge list from being held three times over.
     text = bytearray(b"[")
     for start in range(0, len(value), _SLICE):
-        text += to_json(simplify(value[start : start + _SLICE], other))[1:-1].encode()
+        text += to_json(simplify(value[start : start + _SLICE]))[1:-1].encode()
         text += b","
     text[-1:] = b"]"
     return text
 
 
-def simplify(value: Any, other: Tagger = opaque, depth: int = 0) -> Any:
-    """The value as JSON can hold it."""
-    kind = type(value)
-    if kind in _VERBATIM:
-        return value
-    if kind is int:
-        return value if -_LARGE < value < _LARGE else tagged("int", hex(value))
-    if depth > MAX_DEPTH:
-        raise TooDeep
-    if isinstance(value, list):
-        return _simplify_items(value if kind is list else list(value), other, depth)
-    if kind is tuple:
-        return tagged("tuple", _simplify_items(value, other, depth))
-    if kind is dict and "$" not in value and all(type(key) is str for key in value):
-        return {key: simplify(item, other, depth + 1) for key, item in value.items()}
-    parts = _take_apart(value)
-    if parts is None:
-        return other(value)
-    return tagged(parts[0], simplify(parts[1], other, depth + 1))
-
-
-def _simplify_items(items: Any, other: Tagger, depth: int) -> Any:
-    kinds = set(map(type, items))
-    if kinds <= _VERBATIM or (kinds <= _NUMBERS and min(items) > -_LARGE and max(items) < _LARGE):
-        return items
-    return [simplify(item, other, depth + 1) for item in items]
-
-
 def _take_apart(value: Any) -> Any:
     """A tag and the parts that rebuild the value, or None. A subclass crosses as its plain base."""
+    if isinstance(value, defaultdict) and value.default_factory in PLAIN_TYPES:
+        return "defaultdict", Parts([value.default_factory, pairs(value)])
+    if isinstance(value, deque):
+        return "deque", Parts([Parts(value), value.maxlen])
     if isinstance(value, dict):
         tag = next((kind.__name__ for kind in (Counter, OrderedDict) if isinstance(value, kind)), "dict")
-        return tag, [[key, item] for key, item in value.items()]
+        return tag, pairs(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return "namedtuple", [type(value).__name__, list(value._fields), list(value)]
-    for container in (tuple, set, frozenset, deque):
+        return "namedtuple", Parts([type(value).__name__, Parts(value._fields), Parts(value)])
+    for container in (tuple, set, frozenset):
         if isinstance(value, container):
-            return container.__name__, list(value)
+            return container.__name__, Parts(value)
     if isinstance(value, (abc.KeysView, abc.ItemsView)):
-        return ("keys" if isinstance(value, abc.KeysView) else "items"), list(value)
+        return ("keys" if isinstance(value, abc.KeysView) else "items"), Parts(value)
     if isinstance(value, (bytes, bytearray)):
         return ("bytes" if isinstance(value, bytes) else "bytearray"), value.hex()
     if isinstance(value, complex):
-        return "complex", [float(value.real), float(value.imag)]
+        return "complex", Parts([float(value.real), float(value.imag)])
     if isinstance(value, range):
-        return "range", [value.start, value.stop, value.step]
+        return "range", Parts([value.start, value.stop, value.step])
     if isinstance(value, str):
         return "plain", str.__str__(value)
     if isinstance(value, (int, float)):
         return "plain", int.__int__(value) if isinstance(value, int) else float.__float__(value)
-    if type(value) is type and value in _PLAIN_TYPES:
+    if type(value) is type and value in PLAIN_TYPES:
         return "type", value.__name__
     return _take_apart_library_value(value)
 
@@ -121,17 +136,17 @@ def _take_apart_library_value(value: Any) -> Any:
     if is_a("numpy", "generic"):
         return "plain", value.item()
     if is_a("numpy", "ndarray") and value.dtype.kind in "biufcUO":
-        return "ndarray", [value.ravel().tolist(), value.dtype.str, list(value.shape)]
+        return "ndarray", Parts([Parts(value.ravel().tolist()), value.dtype.str, Parts(value.shape)])
     if is_a("decimal", "Decimal"):
         return "Decimal", str(value)
     if is_a("fractions", "Fraction"):
-        return "Fraction", [value.numerator, value.denominator]
+        return "Fraction", Parts([value.numerator, value.denominator])
     if is_a("datetime", "timedelta"):
-        return "timedelta", [value.days, value.seconds, value.microseconds]
+        return "timedelta", Parts([value.days, value.seconds, value.microseconds])
     if is_a("datetime", "datetime"):
-        return "datetime", [[*value.timetuple()[:6], value.microsecond], value.utcoffset()]
+        return "datetime", Parts([Parts([*value.timetuple()[:6], value.microsecond]), value.utcoffset()])
     if is_a("datetime", "date"):
-        return "date", list(value.timetuple()[:3])
+        return "date", Parts(value.timetuple()[:3])
     return None
 
 
@@ -150,6 +165,10 @@ def _datetime(fields: Any, offset: Any) -> Any:
     return _library("datetime", "datetime")(*fields, tzinfo=zone)
 
 
+def _defaultdict(factory: Any, items: Any) -> Any:
+    return defaultdict(factory if factory in PLAIN_TYPES else None, items)
+
+
 def _namedtuple(name: str, fields: Any, items: Any) -> Any:
     return namedtuple(name, fields, rename=True)(*items)
 
@@ -162,7 +181,8 @@ BUILDERS: Dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "set": set,
     "frozenset": frozenset,
-    "deque": deque,
+    "deque": lambda parts: deque(*parts),
+    "defaultdict": lambda parts: _defaultdict(*parts),
     "dict": dict,
     "OrderedDict": OrderedDict,
     "Counter": lambda pairs: Counter(dict(pairs)),

@@ -70,7 +70,7 @@ class Exam:
         namespace = self._fresh_namespace(job["seed"])
         replies = _Replies(from_submission)
         channel = Channel(io.BufferedReader(replies, 1 << 16), to_submission, job["max_value_bytes"])
-        remote = Remote(channel, namespace, job["attributes_allowed"])
+        remote = Remote(channel, namespace, job)
         tally = Tally()
         learned: Json = {}
         _tell_supervisor(ready=True)
@@ -109,7 +109,7 @@ class Exam:
         if self._script:
             namespace.update((name.rpartition(".")[2], value) for name, value in found.items())
             replies.timed(job["script_seconds"] if self._suites else None)
-            run_script(self._script, namespace, remote, tally)
+            run_script(self._script, namespace, remote, tally, job["proven"])
         go_on = not remote.halt
         for suite in self._suites:
             if go_on:

@@ -16,6 +16,7 @@ class Process(NamedTuple):
     parent: int
     session: int
     cpu_seconds: float
+    children_cpu_seconds: float
     threads: int
     resident_bytes: int
 
@@ -52,7 +53,8 @@ def list_processes() -> List[Process]:
                 runnable=_runnable("/proc/" + name, stat),
                 parent=int(stat[1]),
                 session=int(stat[3]),
-                cpu_seconds=sum(map(int, stat[11:15])) / _TICKS_PER_SECOND,
+                cpu_seconds=sum(map(int, stat[11:13])) / _TICKS_PER_SECOND,
+                children_cpu_seconds=sum(map(int, stat[13:15])) / _TICKS_PER_SECOND,
                 threads=int(stat[17]),
                 resident_bytes=int(stat[21]) * _PAGE_BYTES,
             )
@@ -84,6 +86,8 @@ class Meter:
         # The last resort, for a tree that is always runnable but is never given a core.
         self._give_up_at = time.monotonic() + 30 * self._cpu_limit + 60
         self._tree: List[Process] = []
+        self._seen_cpu = 0.0
+        self._last_cpu: Dict[int, float] = {}
         self.allow(None)
 
     def allow(self, seconds: Optional[float]) -> None:
@@ -104,7 +108,11 @@ class Meter:
         self._tree = children.pop(-1, [])
         for process in self._tree:
             self._tree.extend(children.pop(process.pid, []))
-        cpu = sum(process.cpu_seconds for process in self._tree)
+        # The kernel credits a child's time to a parent that waits for it. Otherwise only we have seen it.
+        for process in self._tree:
+            self._seen_cpu += max(0.0, process.cpu_seconds - self._last_cpu.get(process.pid, 0.0))
+        self._last_cpu = {process.pid: process.cpu_seconds for process in self._tree}
+        cpu = max(self._seen_cpu, sum(one.cpu_seconds + one.children_cpu_seconds for one in self._tree))
         if self._earlier_cpu is None:
             self._earlier_cpu = cpu
         self.cpu_seconds = max(self.cpu_seconds, cpu - self._earlier_cpu)

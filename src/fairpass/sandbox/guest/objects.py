@@ -1,69 +1,97 @@
-"""How things that are not plain data cross between the judge and the submission.
+"""How things with an identity cross between the judge and the submission.
 
 Instances of the task's own classes cross as their fields, and each side uses its own copy of the class.
-Anything else stays where it is, and the other side gets a numbered handle.
+Anything else that is not plain data stays where it is, and the other side gets a numbered handle.
 """
 
 from enum import Enum
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Dict, Iterable, List, Optional
 
 from . import codec
+from .codec import tagged
+from .containers import Containers, is_mutable
 
 
-class Objects:
+class Objects(codec.Encoder):
     """One side's table of what has crossed. The judge numbers from 0 and the submission from 1, by twos."""
 
-    def __init__(
-        self,
-        first_number: int,
-        find_class: Callable[[str], Any],
-        crosses_as_fields: Callable[[type], bool],
-        make_handle: Callable[[str, bool], Any],
-    ) -> None:
+    def __init__(self, first_number: int) -> None:
+        self.containers = Containers()
         self._next_number = first_number
         self._own_parity = first_number
-        self._find_class = find_class
-        self._crosses_as_fields = crosses_as_fields
-        self._make_handle = make_handle
         self._objects: Dict[int, Any] = {}
         self._numbers: Dict[int, int] = {}
         self._unsent: List[Any] = []
         self._queued: Dict[int, Any] = {}
         self.decode = codec.decoder(
             {
+                "container": lambda parts: self.containers.receive(*parts),
+                "same": self.containers.__getitem__,
                 "handle": lambda parts: self._handle(*parts),
                 "instance": lambda parts: self._instance(*parts),
                 "member": lambda parts: self._member(*parts),
                 "fields": lambda parts: self._fill_in(*parts),
+                "namedtuple": self._namedtuple,
             }
         )
 
-    def encode(self, value: Any) -> codec.Payload:
+    def find_class(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def crosses_as_fields(self, kind: type) -> bool:
+        raise NotImplementedError
+
+    def make_handle(self, type_name: str, is_iterator: bool) -> Any:
+        raise NotImplementedError
+
+    def stays(self, kind: type) -> bool:
+        """Whether a subclass of plain data is to be a handle, and not cross as its base."""
+        return False
+
+    def vet_fields(self, values: Iterable[Any]) -> None:
+        """Raises ValueError for fields that the other side may not set."""
+
+    def message(self, *parts: Any) -> bytes:
         self._unsent, self._queued = [], {}
-        payload = codec.encode(value, self._tag)
-        if not self._unsent:
-            return payload
+        simple = [self.simplify(part) for part in parts]
         # Fields go in a flat table, so that cycles and long chains cross too.
         table = []
         while self._unsent:
             instance = self._unsent.pop()
-            table.append([self._tag(instance), codec.simplify(vars(instance), self._tag)])
-        return b'{"$":"fields","v":[%b,%b]}' % (bytes(payload), codec.to_json(table).encode())
+            table.append([self.other(instance), self.simplify(codec.pairs(vars(instance)))])
+        return codec.to_json(tagged("fields", [simple, table]) if table else simple).encode()
 
-    def _tag(self, value: Any) -> Dict[str, Any]:
+    def compound(self, value: Any, depth: int) -> Any:
+        if self.stays(type(value)):
+            return self.other(value)
+        if not is_mutable(value):
+            return super().compound(value, depth)
+        number = self.containers.number_of(value)
+        if number is not None and self.containers.is_in_step(number):
+            return tagged("same", number)
+        # Noted only afterwards, so that a container within itself is found to be too deep.
+        contents = super().compound(value, depth)
+        number = self._new_number() if number is None else number
+        self.containers.note(number, value)
+        return tagged("container", [number, contents])
+
+    def other(self, value: Any) -> Dict[str, Any]:
         kind = type(value)
-        as_fields = self._crosses_as_fields(kind) and hasattr(value, "__dict__")
+        as_fields = self.crosses_as_fields(kind) and hasattr(value, "__dict__")
         if as_fields and isinstance(value, Enum):
-            return codec.tagged("member", [kind.__name__, value.name])
+            return tagged("member", [kind.__name__, value.name])
         if id(value) not in self._numbers:
-            self._remember(self._next_number, value)
-            self._next_number += 2
-        if as_fields and id(value) not in self._queued:
+            self._remember(self._new_number(), value)
+        if not as_fields:
+            return tagged("handle", [self._numbers[id(value)], kind.__name__, hasattr(kind, "__next__")])
+        if id(value) not in self._queued:
             self._queued[id(value)] = value
             self._unsent.append(value)
-        if as_fields:
-            return codec.tagged("instance", [self._numbers[id(value)], kind.__name__])
-        return codec.tagged("handle", [self._numbers[id(value)], kind.__name__, hasattr(kind, "__next__")])
+        return tagged("instance", [self._numbers[id(value)], kind.__name__])
+
+    def _new_number(self) -> int:
+        self._next_number += 2
+        return self._next_number - 2
 
     def _remember(self, number: int, value: Any) -> None:
         self._objects[number] = value
@@ -74,24 +102,30 @@ class Objects:
 
     def _handle(self, number: int, type_name: str, is_iterator: bool) -> Any:
         if self._known(number) is None:
-            self._remember(number, self._make_handle(type_name, is_iterator))
+            self._remember(number, self.make_handle(type_name, is_iterator))
         return self._objects[number]
 
     def _instance(self, number: int, class_name: str) -> Any:
         if self._known(number) is None:
-            self._remember(number, object.__new__(self._find_class(class_name)))
+            self._remember(number, object.__new__(self.find_class(class_name)))
         return self._objects[number]
 
     def _member(self, class_name: str, name: str) -> Any:
-        return self._find_class(class_name).__members__[name]
+        return self.find_class(class_name).__members__[name]
+
+    def _namedtuple(self, parts: Any) -> Any:
+        value = codec.BUILDERS["namedtuple"](parts)
+        self.vet_fields(value)
+        return value
 
     def _fill_in(self, value: Any, table: List[Any]) -> Any:
-        for instance, fields in table:
-            kind = type(instance)
+        for instance, pairs in table:
+            kind, fields = type(instance), dict(pairs)
             # A field must not stand in for one of the class's methods.
             hides_method = any(callable(getattr(kind, name, None)) for name in fields)
-            if hides_method or isinstance(instance, Enum) or not self._crosses_as_fields(kind):
+            if hides_method or isinstance(instance, Enum) or not self.crosses_as_fields(kind):
                 raise ValueError("these fields cannot be set")
+            self.vet_fields(fields.values())
             vars(instance).clear()
             vars(instance).update(fields)
         return value

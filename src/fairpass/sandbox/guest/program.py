@@ -16,21 +16,21 @@ _READ_BYTES = 1 << 14
 
 class Program(NamedTuple):
     source: bytes
-    prelude: Any
-    code: Any
+    prelude: bytes
+    code: bytes
     seed: int
 
 
 @lru_cache(maxsize=2)
-def _compiled(source: str, file_name: str) -> Any:
+def _compiled(source: str, file_name: str) -> bytes:
     try:
-        return compile(source, file_name, "exec", dont_inherit=True)
-    except Exception:  # Left as text, it raises the same where it is run.
-        return source
+        return marshal.dumps(compile(source, file_name, "exec", dont_inherit=True))
+    except Exception:  # Left as text, it is compiled where it runs, and any fault is its own.
+        return marshal.dumps(source)
 
 
 def pack(source: str, prelude: str, seed: int) -> bytes:
-    codes = prelude and _compiled(prelude, "prelude"), _compiled(source, FILE_NAME)
+    codes = _compiled(prelude, "prelude") if prelude else b"", _compiled(source, FILE_NAME)
     return marshal.dumps((source.encode(errors="replace"), *codes, seed))
 
 
@@ -48,6 +48,6 @@ def execute(program: Program, module_name: str) -> Dict[str, Any]:
         if name in sys.modules:
             sys.modules[name].seed(program.seed)
     if program.prelude:
-        exec(program.prelude, namespace)
-    exec(program.code, namespace)
+        exec(marshal.loads(program.prelude), namespace)
+    exec(marshal.loads(program.code), namespace)
     return namespace

@@ -44,6 +44,10 @@ class Script:
             tree.body = [self._as_test(tree.body + _parse("pass"), "the tests")]
         self.code = compile(tree, FILE_NAME, "exec")
 
+    def assigns(self, name: str) -> bool:
+        names = (node for node in ast.walk(ast.parse("\n".join(self.lines))) if isinstance(node, ast.Name))
+        return any(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
+
     def _mark(self, body: List[ast.stmt], whole_tests: Set[str]) -> List[ast.stmt]:
         marked = []
         for node in body:

@@ -3,15 +3,17 @@
 from types import CoroutineType
 from typing import Any, Dict, List, Optional, Tuple
 
-from .remote import Halt, Remote, brief
+from .handle import brief
+from .remote import Halt, Remote
 from .script import FILE_NAME, RECORDER, BrokenTests, Script
 from .tally import NOT_RUN, PASSED, Tally
 
 SUITE = "tests"
 
 
-def run_script(script: Script, namespace: Dict[str, Any], remote: Remote, tally: Tally) -> None:
-    recorder = namespace[RECORDER] = _Recorder(script.labels, script.lines, remote)
+def run_script(script: Script, namespace: Dict[str, Any], remote: Remote, tally: Tally, proven: bool) -> None:
+    """Tests that the reference has passed are `proven`: whatever goes wrong now is the submission's doing."""
+    recorder = namespace[RECORDER] = _Recorder(script, remote, proven)
     try:
         exec(script.code, namespace)
     except BrokenTests:
@@ -20,7 +22,7 @@ def run_script(script: Script, namespace: Dict[str, Any], remote: Remote, tally:
         recorder.fail_between_tests(error)
     results = [recorder.results.get(number) for number in range(len(script.labels))]
     if all(result is None or result[0] == PASSED for result in results):
-        if not remote.used:
+        if not remote.used and not proven:
             raise BrokenTests("the tests never call the submission")
         if remote.halt:
             results[-1] = (remote.halt.reason, remote.halt.detail)
@@ -31,27 +33,27 @@ def run_script(script: Script, namespace: Dict[str, Any], remote: Remote, tally:
 class _Recorder:
     """The context manager around each test."""
 
-    def __init__(self, labels: List[str], lines: List[str], remote: Remote) -> None:
-        self._lines = lines
+    def __init__(self, script: Script, remote: Remote, proven: bool) -> None:
+        self._script = script
+        self._proven = proven
         self.results: Dict[int, Tuple[Optional[str], str]] = {}
-        self._labels = labels
         self._remote = remote
-        self._number = 0
+        self._under_way: List[int] = []
         self._halted = False
 
     def __call__(self, number: int) -> "_Recorder":
-        self._number = number
+        self._under_way.append(number)
         return self
 
     def __enter__(self) -> None:
         self._remote.last_call = None
 
     def __exit__(self, kind: Any, error: Optional[BaseException], traceback: Any) -> bool:
-        error = self._remote.halt or error
+        number, error = self._under_way.pop(), self._remote.halt or error
         if error is None:
-            self.results.setdefault(self._number, (PASSED, ""))
+            self.results.setdefault(number, (PASSED, ""))
             return False
-        self._fail(self._number, error, self._failed_line(traceback) or self._labels[self._number])
+        self._fail(number, error, self._failed_line(traceback) or self._script.labels[number])
         if self._remote.halt:
             self._halted = True
             raise self._remote.halt
@@ -83,32 +85,41 @@ class _Recorder:
         while traceback is not None:
             # Line 1 is also where the statements that wrap a test claim to be.
             if traceback.tb_frame.f_code.co_filename == FILE_NAME and traceback.tb_lineno > 1:
-                line = "".join(self._lines[traceback.tb_lineno - 1 : traceback.tb_lineno]).strip()[:200]
+                line = "".join(self._script.lines[traceback.tb_lineno - 1 : traceback.tb_lineno]).strip()[
+                    :200
+                ]
             traceback = traceback.tb_next
         return line
 
     def fail_between_tests(self, error: BaseException) -> None:
         if not self._halted:
-            waiting = [number for number in range(len(self._labels)) if number not in self.results]
-            self._fail(waiting[0] if waiting else len(self._labels) - 1, self._remote.halt or error, "")
+            waiting = [number for number in range(len(self._script.labels)) if number not in self.results]
+            self._fail(
+                waiting[0] if waiting else len(self._script.labels) - 1, self._remote.halt or error, ""
+            )
 
     def _fail(self, number: int, error: BaseException, label: str) -> None:
         if self.results.get(number, (PASSED, ""))[0] == PASSED:
             reason, detail = self._blame(error)
             self.results[number] = (reason, "\n".join(filter(None, [label, detail])))
 
+    def _is_the_tests_own(self, error: BaseException) -> bool:
+        if isinstance(error, NameError):  # A name that they set in a loop is unset if the result is empty.
+            return not self._script.assigns("".join(str(error).split("'")[1:2]))
+        return isinstance(error, ImportError) or type(error).__name__ == "SkipTest"
+
     def _blame(self, error: BaseException) -> Tuple[Optional[str], str]:
         remote = self._remote
         if isinstance(error, Halt):
             return error.reason, error.detail
+        if remote.could_not_cross and not self._proven:
+            raise BrokenTests(
+                f"the tests pass a {remote.could_not_cross}, which cannot cross to the submission"
+            )
         if remote.last_raised and remote.last_raised[0] is error:
             return "runtime_error", remote.last_raised[1]
         text = f"{type(error).__name__}: {error}"[:300]
-        if (
-            isinstance(error, (NameError, ImportError))
-            or type(error).__name__ == "SkipTest"
-            or not remote.used
-        ):
+        if not self._proven and (not remote.used or self._is_the_tests_own(error)):
             raise BrokenTests(f"the tests raised {text}")
         notes = [] if isinstance(error, AssertionError) else [text]
         if remote.last_call:

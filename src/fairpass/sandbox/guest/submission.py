@@ -6,10 +6,12 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any, Callable, Dict, List, Set
 
-from . import codec, protocol
+from . import codec, protocol, raised
 from .channel import Channel, Pipe
+from .codec import Parts
 from .objects import Objects
 from .program import FILE_NAME, execute, unpack
 
@@ -66,25 +68,28 @@ def _flush() -> None:
         return
 
 
-class Server:
+class Server(Objects):
     def __init__(self, channel: Channel, program_fd: int) -> None:
+        super().__init__(first_number=1)
         self._program_fd = program_fd
         self._channel = channel
         self._namespace: Dict[str, Any] = {}
         self._task_classes: Set[str] = set()
-        self._objects = Objects(1, self._find_class, self._is_task_class, self._make_callback)
+        self._own_containers: Set[type] = set()
 
-    def answer_until_reply(self) -> Any:
+    def answer_until_reply(self, within_call: bool = False) -> Any:
         """Returns only when the judge answers a call of ours."""
         while True:
             kind, payload = self._channel.receive()
-            request = self._objects.decode(payload)
+            request = self.decode(payload)
             if kind == protocol.VALUE:
                 return request
             if kind == protocol.CALL_EACH:
                 self._call_each(*request)
             else:
                 self._reply(self._load if kind == protocol.LOAD else self._operate, request)
+            if not within_call:
+                self.containers.forget()
 
     def _reply(self, answer: Callable[..., codec.Payload], arguments: List[Any]) -> None:
         try:
@@ -92,17 +97,30 @@ class Server:
         except SystemExit:
             raise
         except BaseException as error:
-            names = [base.__name__ for base in type(error).__mro__]
-            plain = [item for item in error.args if type(item) in (str, int, float)]
-            kind, payload = protocol.RAISED, codec.encode([names, plain, _describe(error)])
+            kind, payload = protocol.RAISED, self._with_changes(*raised.take_apart(error, _describe(error)))
         _flush()
         self._channel.send(kind, payload)
+
+    def _with_changes(self, *parts: Any) -> bytes:
+        """The tests must see what the call did to its arguments."""
+        try:
+            return self.message(Parts(self.containers.changed()), *parts)
+        except codec.TooDeep:
+            return self.message(Parts(), *(parts if len(parts) > 1 else [_TooDeep()]))
 
     def _load(self, names: List[str], task_classes: List[str]) -> codec.Payload:
         self._task_classes = set(task_classes)
         self._namespace = execute(unpack(self._program_fd), "solution")
         found = {name: self._look_up(name) for name in names}
-        return self._objects.encode({name: value for name, value in found.items() if value is not None})
+        classes = {name: value for name, value in found.items() if isinstance(value, type)}
+        # A cache built on OrderedDict is no use to the tests without its methods.
+        self._own_containers = {kind for kind in classes.values() if _has_methods(kind)}
+        if classes.get(names[0]) in codec.PLAIN_TYPES:
+            found[names[0]] = partial(found[names[0]])
+        return self.message(
+            {name: value for name, value in found.items() if value is not None},
+            {name: raised.lineage(kind) for name, kind in classes.items() if issubclass(kind, Exception)},
+        )
 
     def _look_up(self, name: str) -> Any:
         """`Class.method` is that method of a new instance or, with no such class, a function of that name."""
@@ -111,18 +129,15 @@ class Server:
             return getattr(self._namespace[owner](), attribute, None)
         return self._namespace.get(attribute)
 
-    def _operate(self, operation: str, target: Any, args: List[Any], kwargs: Dict[str, Any]) -> codec.Payload:
-        if operation != "call":
-            function = getattr(operator if operation.startswith("__") else builtins, operation)
-            return self._objects.encode([function(target, *args), None, None])
-        result = target(*args, **kwargs)
-        arguments = args + list(kwargs.values())
-        # The tests must see what the call did to its arguments, and whether it returned one of them.
-        returned = next((place for place, argument in enumerate(arguments) if argument is result), None)
-        try:
-            return self._objects.encode([result, arguments, returned])
-        except codec.TooDeep:
-            return self._objects.encode([_TooDeep(), None, returned])
+    def _operate(self, operation: str, target: Any, args: List[Any], kwargs: List[Any]) -> codec.Payload:
+        if operation == "call":
+            return self._with_changes(target(*args, **dict(kwargs)))
+        if operation == "await":
+            import asyncio
+
+            return self._with_changes(asyncio.new_event_loop().run_until_complete(target))
+        function = getattr(operator if operation.startswith("__") else builtins, operation)
+        return self._with_changes(function(target, *args))
 
     def _call_each(self, function: Any, inputs: str) -> None:
         def call(arguments: List[Any]) -> codec.Payload:
@@ -134,33 +149,41 @@ class Server:
                 payload = codec.encode(_TooDeep())
             seconds = time.process_time() - started
             if seconds > _NOTABLE_SECONDS:
-                self._channel.send(protocol.SECONDS, codec.encode(seconds))
+                self._channel.send(protocol.SECONDS, self.message(seconds))
             return payload
 
         for arguments in codec.decode(inputs.encode()):
             self._reply(call, [arguments])
 
-    def _is_task_class(self, kind: type) -> bool:
+    def stays(self, kind: type) -> bool:
+        return kind in self._own_containers
+
+    def crosses_as_fields(self, kind: type) -> bool:
         return kind.__name__ in self._task_classes
 
-    def _find_class(self, name: str) -> Any:
+    def find_class(self, name: str) -> Any:
         self._task_classes.add(name)
         if not isinstance(self._namespace.get(name), type):
             return type(name, (), {})
         return self._namespace[name]
 
-    def _make_callback(self, type_name: str, is_iterator: bool) -> Any:
+    def make_handle(self, type_name: str, is_iterator: bool) -> Any:
         """A stand-in for a function or an iterator of the tests'."""
 
         def callback(*args: Any, **kwargs: Any) -> Any:
-            self._channel.send(protocol.CALL_BACK, self._objects.encode([stand_in, list(args), kwargs]))
-            result, error = self.answer_until_reply()
+            self._channel.send(protocol.CALL_BACK, self.message(stand_in, Parts(args), codec.pairs(kwargs)))
+            result, error = self.answer_until_reply(within_call=True)
             if error:
                 raise getattr(builtins, error[0], Exception)(error[1])
             return result
 
         stand_in: Any = iter(callback, object()) if is_iterator else callback
         return stand_in
+
+
+def _has_methods(kind: type) -> bool:
+    own = vars(kind).items() if kind.__module__ == "solution" else ()
+    return any(callable(value) and not name.startswith("_") for name, value in own)
 
 
 class _TooDeep:

@@ -4,6 +4,7 @@ import os
 
 from . import codec, program, protocol
 from .channel import Channel, Pipe
+from .objects import Objects
 from .submission import Server
 
 _REHEARSALS = 12
@@ -18,9 +19,10 @@ _ARGUMENTS = [[2, 1], ["a", "b"], [0.5], (1, 2), None]
 def rehearse() -> None:
     """Do now, on made-up data, whatever Python sets up or specialises on first use."""
     function = codec.tagged("handle", [1, "function", False])
+    arguments = Objects(first_number=0).simplify(codec.Parts(_ARGUMENTS))
     requests = [
         (protocol.LOAD, [["f"], []]),
-        *[(protocol.OPERATE, ["call", function, codec.simplify(_ARGUMENTS), {}])] * 3,
+        *[(protocol.OPERATE, ["call", function, arguments, []])] * 3,
         (protocol.CALL_EACH, [function, codec.encode([_ARGUMENTS] * 3).decode()]),
         (protocol.VALUE, None),
     ]
