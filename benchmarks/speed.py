@@ -1,4 +1,4 @@
-"""Times fairpass against human-eval and EvalPlus: whole processes, two workers, every cache empty.
+"""Times fairpass against human-eval and EvalPlus: whole processes, two workers, every cache empty unless it says so.
 
 The peers run the samples with no sandbox, so this gives them only reference solutions and GPT-4's.
 """
@@ -18,9 +18,9 @@ Timer = Callable[[], tuple[float, float]]
 """Gives the seconds taken, and pass@1."""
 
 
-def fairpass(tasks: Path, samples: Path, *options: str) -> Timer:
+def fairpass(tasks: Path, samples: Path, *options: str, **variables: str) -> Timer:
     def timer() -> tuple[float, float]:
-        seconds, printed = time_cold(fairpass_command(tasks, samples, *options))
+        seconds, printed = time_cold(fairpass_command(tasks, samples, *options), **variables)
         summary = json.loads(printed)
         assert summary["isolation"]["sandbox"] == "bubblewrap"
         return seconds, summary["pass@k"]["1"]["value"]
@@ -34,13 +34,13 @@ def human_eval(tasks: Path, samples: Path) -> Timer:
     return lambda: _with_last_score(time_cold(command))
 
 
-def evalplus(tasks: Path, samples: Path, *options: str) -> Timer:
+def evalplus(tasks: Path, samples: Path, *options: str, **variables: str) -> Timer:
     program = harness.peer("evalplus.evaluate")
     command = [program, "--dataset=humaneval", f"--samples={samples}", f"--parallel={WORKERS}", *options]
 
     def timer() -> tuple[float, float]:
         samples.with_name(f"{samples.stem}_eval_results.json").unlink(missing_ok=True)
-        return _with_last_score(time_cold(command, HUMANEVAL_OVERRIDE_PATH=str(tasks)))
+        return _with_last_score(time_cold(command, HUMANEVAL_OVERRIDE_PATH=str(tasks), **variables))
 
     return timer
 
@@ -76,6 +76,12 @@ def main() -> None:
         ours, theirs = fairpass(plus, references, "--base-only"), evalplus(plus, references, "--base_only")
         race("EvalPlus, 1,640 samples, base inputs", ours, theirs, 12, rounds)
         race("EvalPlus, GPT-4's 164, all inputs", fairpass(plus, samples), evalplus(plus, samples), 3, rounds)
+        # Both tools keep the references' answers from one run to the next. Verdicts are still not kept.
+        ours = fairpass(plus, samples, FAIRPASS_CACHE=f"{folder}/kept")
+        theirs = evalplus(plus, samples, XDG_CACHE_HOME=f"{folder}/kept")
+        ours()
+        theirs()
+        race("The same, with the references' answers cached", ours, theirs, 3, rounds)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ def extract(text, starter=STARTER, cut_off=False, repair=True):
         f"## Solution\nHere is the code:\n\n{GOOD}\ninc(x) gives the next number.",
         f"<think>So.</think>\n<answer>\n{GOOD}</answer>",
         f"{GOOD}<|im_end|>",
+        f"<think>\nx = 1  # So.</think>\n{fenced(GOOD)}",
+        fenced(BAD) + fenced("import functools, operator\ninc = functools.partial(operator.add, 1)\n"),
         fenced(f"{GOOD}# Has no </think> tag.\n"),
         fenced("ONE = int('1')\nprint(ONE)\n") + fenced("def inc(x): return x + ONE\n"),
     ],

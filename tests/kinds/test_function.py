@@ -132,6 +132,16 @@ def test_the_tests_keep_the_starters_helpers(judge):
         ("class inc:\n    def __contains__(self, x): return x == 3", "assert 3 in inc() and 4 not in inc()"),
         ("class inc:\n    def __repr__(self): return 'inc()'", "assert repr(inc()) == 'inc()'"),
         ("class inc(dict):\n    def put(self, k): self[k] = 1", "c = inc()\nc.put(4)\nassert c[4] == 1"),
+        (
+            "def inc(g, see):\n    g[0][0] = 5\n    return see(g), g[0][1]",
+            "assert inc([[9]], lambda g: g[0].append(7) or g[0][0]) == (5, 7)",
+        ),
+        (
+            "def inc(f):\n    try: f()\n    except ValueError: pass\n    f()",
+            "class Boom(ValueError): pass\ndef boom(): raise Boom\n"
+            "try:\n    inc(boom)\n    assert False\nexcept Boom:\n    pass",
+        ),
+        ("def inc(): raise TypeError(['bad'])", "try: inc()\nexcept TypeError as e: assert 'bad' in str(e)"),
         ("inc = tuple", "assert inc([1]) == (1,)"),
         (
             "import json\ninc = json.loads",
@@ -195,6 +205,8 @@ def test_a_checker_accepts_any_valid_answer(judge):
             {"tests": "import pathlib\nassert inc(pathlib.PurePosixPath())"},
             "PurePosixPath, which cannot cross",
         ),
+        ({"tests": "def test_it():\n    assert inc(1)\n    yield"}, "generator"),
+        ({"tests": "assert inc(1)\ndef test_it(fixture): assert inc(1)"}, "needs arguments"),
         ({"prelude": "import"}, "prelude"),
         ({"reference": BAD}, "the reference fails"),
         ({"inputs": {"more": [[1]]}}, "no reference"),
@@ -282,6 +294,16 @@ def test_a_failure_cannot_be_made_an_error(judge, fields, code):
         "def check(candidate): return candidate(1) == 2",
         "def check(candidate): return candidate(1) == 2\ncheck(inc)",
         "def test_it(): return inc(1) == 2",
+        "def check(candidate, spare=0): assert candidate(1) == 2",
+        "def test_it(): assert inc(1) == 2\ndef never_called(): test_it()",
+        "def test_it(): assert inc(1) == 2\ndef test_it(): pass",
+        "if True:\n    def test_it(): assert inc(1) == 2",
+        "def test_it(): assert inc(1) == 2\ntry: test_it()\nexcept AssertionError: print('failed')",
+        "def main(): assert inc(1) == 2\nif __name__ == '__main__': raise SystemExit(main())",
+        "from unittest import TestCase as T\nclass Inc(T):\n    def test_it(self): return inc(1) == 2",
+        "import unittest\nclass Inc(unittest.TestCase):\n    def test_it(self):\n"
+        "        with self.subTest(): self.assertEqual(inc(1), 2)\n"
+        "    @unittest.skip('')\n    def test_other(self): self.fail()",
         "async def test_it(): assert inc(1) == 2",
         "if __name__ == '__main__':\n    assert inc(1) == 2",
         "def test_it(): assert inc(1) == 2\nif __name__ == '__main__':\n    test_it()",
@@ -295,3 +317,21 @@ def test_a_failure_cannot_be_made_an_error(judge, fields, code):
 def test_no_style_of_test_is_dropped(judge, tests):
     task = function_task(reference=GOOD, tests=f"assert inc(-1) == 0\n{tests}")
     assert [judge(task, code).reason for code in (GOOD, RETURNS(0))] == ["passed", "wrong_answer"]
+
+
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [
+        ("def inc(n): n.next = n.next.next", "n = Node(Node(None))\ninc(n)\nassert n.next is None"),
+        ("def inc(ns):\n    ns[0].next = 1\n    return ns", "assert inc([Node(None)])[0].next == 1"),
+    ],
+)
+def test_changes_to_an_instance_reach_the_tests(judge, code, tests):
+    starter = "class Node:\n    def __init__(self, next): self.next = next\n"
+    assert judge(function_task(starter=starter, tests=tests), code).reason == "passed"
+
+
+def test_only_what_the_tests_lent_can_be_called_back(judge):
+    forged = b'[[],{"$":"type","v":"str"},[],[]]'
+    frame = b"b" + len(forged).to_bytes(8) + forged
+    assert judge(function_task(), f"import os\ndef inc(x): return os.write(5, {frame!r})").reason == "crash"

@@ -31,7 +31,7 @@ def read_task(record: Record) -> dict[str, Any]:
     needed = [name for name in wanted if name in defined or not (name in imported or hasattr(builtins, name))]
     classes = {node.name for node in solution if isinstance(node, ast.ClassDef)}
     entry_point, *exports = sorted(needed, key=classes.__contains__) or ["solution"]
-    description = record.text("text" if "text" in record else "prompt")
+    description = record.text("prompt" if "prompt" in record else "text")
     return {
         "id": record.id("task_id"),
         "request": "\n".join([description, "", "It must pass these tests:", *asserts]),

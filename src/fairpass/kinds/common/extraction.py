@@ -12,7 +12,7 @@ from fairpass.core.verdict import Reason, Verdict
 from fairpass.kinds.common import markdown, source
 
 _MAX_BLOCKS = 50
-_DEFINITION = re.compile(r"^[ \t]*(?:(?:(?:async +)?def|class) +(\w+)|(\w+) *=)", re.MULTILINE)
+_DEFINITION = re.compile(r"^[ \t]*(?:(?:(?:async +)?def|class) +(\w+)|(\w+) *=(?! *\2\())", re.MULTILINE)
 
 
 class Draft(NamedTuple):
@@ -83,9 +83,6 @@ class Extractor:
         code = [block for block in code if not block.text.rstrip().endswith(":")] or code
         if self._names:
             solutions = [block for block in code if self._defines(block.text)]
-            solutions = [
-                block for block in solutions if re.search(r"\b(?:def|class|lambda)\b", block.text)
-            ] or solutions
             solutions = solutions or [
                 block for block in code if re.search(r"\b(?:return|yield)\b", block.text)
             ]
@@ -142,7 +139,10 @@ def _borrow(code: str, other_blocks: list[str]) -> str:
 def _is_example(statement: ast.stmt, own_names: set[str]) -> bool:
     """Such as `result = solve(3)` or `n = int(input())`."""
     is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
-    return is_assignment and bool(source.names_used([statement]) & {"input", "open", "sys", *own_names})
+    reads_input = any(getattr(node, "attr", "") in ("stdin", "argv") for node in ast.walk(statement))
+    return is_assignment and (
+        reads_input or bool(source.names_used([statement]) & {"input", "open", *own_names})
+    )
 
 
 def _failed(draft: Draft, reason: Reason, detail: str, cut_off: bool) -> Extraction:

@@ -29,7 +29,10 @@ class Block(NamedTuple):
 
 def without_reasoning(reply: str) -> str | None:
     """None if the reasoning never ends. Some servers drop the opening tag, so the closing one decides."""
-    ends = [end for end in _REASONING_END.finditer(reply) if not _is_quoted(reply, end)]
+    tags = list(_REASONING_END.finditer(reply))
+    ends = [tag for tag in tags if not _is_quoted(reply, tag)] or (
+        tags if _REASONING_START.match(reply) else []
+    )
     answer = reply[ends[-1].end() :] if ends else reply
     return None if _REASONING_START.match(answer) else answer
 
@@ -47,7 +50,7 @@ def _is_quoted(text: str, tag: re.Match[str]) -> bool:
 
 def _lines(reply: str) -> list[str]:
     """With each fence on a line of its own."""
-    if "```" not in reply:
+    if "```" not in reply and (first := _TAG_AS_FENCE.search(reply)) and not first[1]:
         reply = _TAG_AS_FENCE.sub(lambda tag: "\n```" if tag[1] else "```python\n", reply)
     lines: list[str] = []
     for line in re.split(r"\r\n|\n", reply):

@@ -1,4 +1,4 @@
-"""Keeps two copies of a mutable container in step, for the length of one call.
+"""Keeps two copies of a mutable container, or of an instance, in step, for the length of one call.
 
 So tests see what a call did to its arguments, and which parts of its result are one and the same object.
 """
@@ -21,6 +21,8 @@ def _is_array(value: Any) -> bool:
 
 
 def _snapshot(container: Any) -> Snapshot:
+    if not is_mutable(container):
+        container = vars(container)
     if isinstance(container, dict):
         return [*container, *container.values()]
     if isinstance(container, bytearray):
@@ -67,6 +69,21 @@ class Containers:
 
     def changed(self) -> List[Any]:
         return [container for container, before in self._entries.values() if _has_changed(container, before)]
+
+    def changed_within(self, *roots: Any) -> List[Any]:
+        """For a call inside another. Looking at everything each time would take quadratic time."""
+        changed, seen = [], set()
+        pending = list(roots) if self._entries else []
+        for value in pending:
+            number = self.number_of(value)
+            if id(value) in seen or not (number is not None or isinstance(value, (list, tuple, dict, deque))):
+                continue
+            seen.add(id(value))
+            if number is not None and not self.is_in_step(number):
+                changed.append(value)
+            items = value if isinstance(value, tuple) else _snapshot(value)
+            pending += [] if isinstance(items, bytes) else items
+        return changed
 
     def note(self, number: int, container: Any) -> None:
         self._entries[number] = (container, _snapshot(container))

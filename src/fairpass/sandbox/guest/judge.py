@@ -14,7 +14,7 @@ from .case_tests import Cases
 from .channel import Channel, packet_socket, read_json_file, receive_packet, write_all
 from .remote import TASK_MODULE, Halt, Remote
 from .script import BrokenTests, Script
-from .script_tests import SUITE, run_script
+from .script_tests import SUITE, Recorder
 from .tally import NOT_RUN, Tally
 
 _SOCKET_FD, _MESSAGES_FD = 3, 4
@@ -109,7 +109,7 @@ class Exam:
         if self._script:
             namespace.update((name.rpartition(".")[2], value) for name, value in found.items())
             replies.timed(job["script_seconds"] if self._suites else None)
-            run_script(self._script, namespace, remote, tally, job["proven"])
+            Recorder(self._script, remote, job["proven"]).run(namespace, function, tally)
         go_on = not remote.halt
         for suite in self._suites:
             if go_on:
@@ -120,7 +120,7 @@ class Exam:
                 tally.add(suite.name, NOT_RUN, count=suite.count)
 
     def _skip_all(self, tally: Tally, halt: Halt) -> None:
-        sizes = [(SUITE, len(self._script.labels))] if self._script else []
+        sizes = [(SUITE, max(1, self._script.count))] if self._script else []
         for place, (name, count) in enumerate(sizes + [(suite.name, suite.count) for suite in self._suites]):
             if place == 0:
                 tally.add(name, halt.reason, halt.detail)

@@ -59,6 +59,7 @@ class Objects(codec.Encoder):
         while self._unsent:
             instance = self._unsent.pop()
             table.append([self.other(instance), self.simplify(codec.pairs(vars(instance)))])
+            self.containers.note(self._numbers[id(instance)], instance)
         return codec.to_json(tagged("fields", [simple, table]) if table else simple).encode()
 
     def compound(self, value: Any, depth: int) -> Any:
@@ -89,6 +90,10 @@ class Objects(codec.Encoder):
             self._unsent.append(value)
         return tagged("instance", [self._numbers[id(value)], kind.__name__])
 
+    def is_lent(self, value: Any) -> bool:
+        """Whether this side has itself sent the value as a handle."""
+        return self._numbers.get(id(value), self._own_parity + 1) % 2 == self._own_parity
+
     def _new_number(self) -> int:
         self._next_number += 2
         return self._next_number - 2
@@ -107,7 +112,9 @@ class Objects(codec.Encoder):
 
     def _instance(self, number: int, class_name: str) -> Any:
         if self._known(number) is None:
-            self._remember(number, object.__new__(self.find_class(class_name)))
+            instance = object.__new__(self.find_class(class_name))
+            vars(instance)  # Raises for a class with slots, whose instances never cross.
+            self._remember(number, instance)
         return self._objects[number]
 
     def _member(self, class_name: str, name: str) -> Any:
@@ -128,4 +135,5 @@ class Objects(codec.Encoder):
             self.vet_fields(fields.values())
             vars(instance).clear()
             vars(instance).update(fields)
+            self.containers.note(self._numbers[id(instance)], instance)
         return value

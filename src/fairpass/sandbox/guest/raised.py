@@ -2,10 +2,13 @@
 
 import builtins
 import sys
+from contextlib import suppress
 from typing import Any, Dict, List, Optional
 
 from .codec import Parts, pairs
 
+_FROM_THE_TESTS = "_from_the_tests"
+_MAX_MESSAGE = 10_000
 _SIMPLE = (str, int, float, bool, type(None))
 
 
@@ -15,13 +18,21 @@ def lineage(kind: type) -> Parts:
 
 def take_apart(error: BaseException, text: str) -> List[Any]:
     """In the submission's process: the arguments of `Raised`."""
+    arguments = Parts(item for item in error.args if type(item) in _SIMPLE)
     fields = {name: value for name, value in vars(error).items() if type(value) in _SIMPLE}
-    return [
-        lineage(type(error)),
-        Parts(item for item in error.args if type(item) in _SIMPLE),
-        pairs(fields),
-        text,
-    ]
+    message = ""
+    with suppress(Exception):
+        message = str(error)[:_MAX_MESSAGE]
+    return [lineage(type(error)), arguments, pairs(fields), message, text]
+
+
+def from_the_tests(names: List[str], message: str, namespace: Dict[str, Any]) -> Exception:
+    """In the submission's process, for what a callback raised. If it gets back, the tests see their own."""
+    kind: Any = nearest_class(names, namespace)
+    error: Exception = kind.__new__(kind)
+    error.args = (message,)
+    setattr(error, _FROM_THE_TESTS, True)
+    return error
 
 
 def nearest_class(names: List[Any], namespace: Dict[str, Any]) -> Optional[type]:
@@ -42,21 +53,36 @@ def _is_foreign(kind: type) -> bool:
 class Raised(Exception):
     """The submission raised an exception."""
 
-    def __init__(self, names: List[Any], arguments: List[Any], fields: List[Any], text: str) -> None:
+    def __init__(
+        self, names: List[Any], arguments: List[Any], fields: List[Any], message: str, text: str
+    ) -> None:
         self.text = text[:600]
         self._names = names
         self._arguments = tuple(arguments)
         self._fields = fields
+        self._message = message
 
-    def rebuild(self, namespace: Dict[str, Any], may_stop_iteration: bool) -> Exception:
-        kind: Any = nearest_class(self._names, namespace)
-        # A stray StopIteration would end `all(map(candidate, ...))` early, with success.
-        if kind is None or (issubclass(kind, StopIteration) and not may_stop_iteration):
-            return RuntimeError(self.text)
+    def rebuild(
+        self, namespace: Dict[str, Any], from_callback: Optional[Exception], in_next: bool
+    ) -> Exception:
         try:
-            error: Exception = kind.__new__(kind)
-            vars(error).update((name, value) for name, value in self._fields if type(value) in _SIMPLE)
-        except (TypeError, ValueError):
+            fields = {name: value for name, value in self._fields if type(value) in _SIMPLE}
+            if from_callback is not None and _FROM_THE_TESTS in fields:
+                error = from_callback
+            else:
+                error = self._make(nearest_class(self._names, namespace) or RuntimeError, fields)
+        except Exception:
             return RuntimeError(self.text)
-        error.args = self._arguments
+        # A stray StopIteration would end `all(map(candidate, ...))` early, with success.
+        return RuntimeError(self.text) if isinstance(error, StopIteration) and not in_next else error
+
+    def _make(self, kind: Any, fields: Dict[str, Any]) -> Exception:
+        worded = type(kind.__name__, (kind,), {"__str__": lambda _: self._message})
+        for candidate in (kind, worded):
+            error: Exception = kind.__new__(candidate)
+            error.args = self._arguments
+            vars(error).update(fields)
+            with suppress(Exception):
+                if str(error) == self._message:
+                    break
         return error

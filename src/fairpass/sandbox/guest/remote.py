@@ -10,7 +10,7 @@ from .channel import Channel
 from .codec import Opaque, Parts, TooDeep, pairs
 from .handle import Handle, brief
 from .objects import Objects
-from .raised import Raised, nearest_class
+from .raised import Raised, lineage, nearest_class
 
 TASK_MODULE = "task"
 
@@ -35,6 +35,7 @@ class Remote(Objects):
         self.trusts_containment = terms["attributes_allowed"] and (terms["learn"] or terms["proven"])
         self._attributes_allowed = terms["attributes_allowed"]
         self._calls_under_way = 0
+        self._raised_in_callback: Optional[Exception] = None
         self._names: Dict[int, str] = {}
         self._channel = channel
         self._namespace = namespace
@@ -55,9 +56,12 @@ class Remote(Objects):
             if name not in found or (name == names[0] and type(found[name]) is not Handle):
                 self.stop("missing_function", f"the code does not define {name}")
             self._names[id(found[name])] = name
-            if name != names[0] and isinstance(exceptions.get(name), list):  # For the tests to catch.
-                base = nearest_class(exceptions[name], self._namespace) or Exception
-                found[name] = self._namespace[name] = type(name, (base,), {"__module__": "solution"})
+            self.used |= type(found[name]) is not Handle  # The tests may only look at a constant.
+        # The tests get classes of their own to catch, bases first.
+        exported = [name for name in names[1:] if isinstance(exceptions.get(name), list)]
+        for name in sorted(exported, key=lambda name: len(exceptions[name])):
+            base = nearest_class(exceptions[name], self._namespace) or Exception
+            found[name] = self._namespace[name] = type(name, (base,), {"__module__": "solution"})
         return {name: found[name] for name in names}
 
     def call_each(self, function: Any, inputs: str) -> None:
@@ -79,19 +83,20 @@ class Remote(Objects):
             if kind == protocol.SECONDS:
                 (seconds,) = self._parts(payload, float)
             elif kind == protocol.CALL_BACK:
-                self._call_back(*self._parts(payload, object, list, list))
+                self._call_back(*self._parts(payload, list, object, list, list)[1:])
             else:
-                raise Raised(*self._parts(payload, list, list, list, list, str)[1:])
+                raise Raised(*self._parts(payload, list, list, list, list, str, str)[1:])
 
     def operate(self, operation: str, target: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         self.used = True
         self._calls_under_way += 1
         try:
-            self._send(protocol.OPERATE, operation, target, Parts(args), pairs(kwargs or {}))
+            changes = Parts(self.containers.changed_within(args, kwargs))
+            self._send(protocol.OPERATE, changes, operation, target, Parts(args), pairs(kwargs or {}))
             # Decoding is what brings the arguments up to date.
             _, result = self._parts(self.next_value()[0], list, object)
         except Raised as raised:
-            error = raised.rebuild(self._namespace, may_stop_iteration=operation == "next")
+            error = raised.rebuild(self._namespace, self._raised_in_callback, operation == "next")
             self.last_raised = (error, raised.text)
             raise error from None
         finally:
@@ -170,11 +175,14 @@ class Remote(Objects):
 
     def _call_back(self, target: Any, args: List[Any], kwargs: List[Any]) -> None:
         """Call a function, or advance an iterator, that the tests passed in. A submission can do no more."""
+        if not self.is_lent(target):
+            self.stop("crash", "it wrote to the grader's pipe")
         try:
             reply = [target(*args, **dict(kwargs)) if callable(target) else next(target), None]
         except Exception as error:
-            reply = [None, (type(error).__name__, str(error))]
-        self._send(protocol.VALUE, *reply)
+            self._raised_in_callback = error
+            reply = [None, Parts([lineage(type(error)), str(error)])]
+        self._send(protocol.VALUE, Parts(self.containers.changed_within(args, kwargs, reply[0])), *reply)
 
 
 def _is_task_class(kind: type) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from typing import Any, Dict, List, Set, Tuple
+from typing import Any, Iterator, List, Optional
 
 FILE_NAME = "tests"
 RECORDER = "__test__"
@@ -15,106 +15,89 @@ class BrokenTests(Exception):
 
 
 class Script:
-    """A test is a top-level assert, an assert in `check`, a `test*` function or a test class's method."""
+    """A test is a top-level assert, an assert in `check`, or a `test*` function. Classes are found later."""
 
     def __init__(self, source: str, entry_point: str) -> None:
         self.lines = source.replace("\r\n", "\n").split("\n")
-        self.labels: List[str] = []
+        self.count = 0
         tree = ast.parse(source, FILE_NAME)
         if not _CAN_FAIL.search(source):
             raise BrokenTests("the tests assert nothing")
-        body = [node for statement in tree.body for node in _without_main_guard(statement)]
-        functions = [node for node in body if isinstance(node, _FUNCTIONS)]
-        repeated = any(source.count(function.name) > 1 for function in functions)  # Spares a slow walk.
-        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} if repeated else set()
-
-        whole_tests = {function.name for function in functions if function.name.startswith("test")}
-        whole_tests.discard(entry_point)
+        tree.body = [node for statement in tree.body for node in _without_main_guard(statement, tree)]
+        functions = list(_functions_in(tree))
+        tree.body = self._wrap_asserts(tree.body)
         for function in functions:
-            if function.name == "check" and len(function.args.args) == 1:
-                function.body = self._mark(function.body, set())
-                whole_tests.update([] if self.labels else ["check"])
-                body += [] if "check" in used else _parse(f"check({entry_point.rpartition('.')[2]})")
-            elif function.name in whole_tests - used:
-                body += _parse(f"{function.name}()")
-        tree.body = self._mark(body, whole_tests)
-        for owner, method in _test_methods(body):
-            tree.body.append(self._as_test(_parse(f"{RECORDER}.run_method({owner}, {method!r})"), method))
-        if not self.labels:
-            tree.body = [self._as_test(tree.body + _parse("pass"), "the tests")]
+            required = len(function.args.args) - len(function.args.defaults)
+            if function.name == "check" and required == 1:
+                before = self.count
+                function.body = self._wrap_asserts(function.body)
+                _decorate(function, self._next() if self.count == before else None, takes_entry_point=True)
+            elif function.name.startswith("test") and function.name != entry_point:
+                if required == 0:
+                    _decorate(function, self._next(), takes_entry_point=False)
+                elif function.name not in self._names(ast.Load):
+                    raise BrokenTests(f"nothing calls {function.name}, and it needs arguments")
         self.code = compile(tree, FILE_NAME, "exec")
 
     def assigns(self, name: str) -> bool:
-        names = (node for node in ast.walk(ast.parse("\n".join(self.lines))) if isinstance(node, ast.Name))
-        return any(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
+        return name in self._names(ast.Store)
 
-    def _mark(self, body: List[ast.stmt], whole_tests: Set[str]) -> List[ast.stmt]:
-        marked = []
-        for node in body:
-            called = _name_called(node)
-            if called in whole_tests:
-                node = self._as_test([_with_result_required(node)], called)
-            elif called == "check":
-                node = _with_result_required(node)
-            elif _asserts_something(node):
-                node = self._as_test([node], self.lines[node.lineno - 1].strip())
-            marked.append(node)
-        return marked
+    def _names(self, use: type) -> List[str]:
+        nodes = ast.walk(ast.parse("\n".join(self.lines)))
+        return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)]
 
-    def _as_test(self, body: List[ast.stmt], label: str) -> ast.stmt:
-        wrapper: Any = _parse(f"with {RECORDER}({len(self.labels)}): pass")[0]
-        wrapper.body = body
-        self.labels.append(label[:200])
-        return wrapper  # type: ignore[no-any-return]
+    def _wrap_asserts(self, body: List[ast.stmt]) -> List[ast.stmt]:
+        return [self._as_test(node) if _asserts_something(node) else node for node in body]
+
+    def _as_test(self, statement: ast.stmt) -> Any:
+        wrapper: Any = ast.parse(f"with {RECORDER}({self._next()}): pass").body[0]
+        wrapper.body = [statement]
+        return wrapper
+
+    def _next(self) -> int:
+        self.count += 1
+        return self.count - 1
 
 
-def _parse(source: str) -> List[ast.stmt]:
-    return ast.parse(source).body
+def _decorate(function: Any, number: Optional[int], takes_entry_point: bool) -> None:
+    decorator = ast.parse(f"{RECORDER}.watch({number}, {takes_entry_point})", mode="eval").body
+    function.decorator_list.insert(0, decorator)
 
 
-def _asserts_something(statement: ast.stmt) -> bool:
-    return not isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) and any(
-        isinstance(node, ast.Assert) and getattr(node.test, "value", None) is not True
-        for node in ast.walk(statement)
-    )
+def _functions_in(block: ast.AST) -> Iterator[Any]:
+    """Those of the module itself, even under an `if` or a `try`."""
+    for node in ast.iter_child_nodes(block):
+        if isinstance(node, _FUNCTIONS):
+            yield node
+        elif hasattr(node, "body") and not isinstance(node, (ast.ClassDef, ast.expr)):
+            yield from _functions_in(node)
 
 
-def _name_called(statement: Any) -> str:
-    """For a statement that is only a call, such as `check(f)` or `unittest.main()`."""
-    if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)):
-        return ""
-    function: Any = statement.value.func
-    if isinstance(function, ast.Attribute):
-        return f"{getattr(function.value, 'id', '')}.{function.attr}"
-    return str(getattr(function, "id", ""))
+def _asserts_something(statement: ast.AST) -> bool:
+    if isinstance(statement, ast.Assert):
+        return getattr(statement.test, "value", None) is not True
+    is_block = hasattr(statement, "body") or hasattr(statement, "cases")
+    if not is_block or isinstance(statement, (*_FUNCTIONS, ast.ClassDef, ast.expr)):
+        return False
+    return any(map(_asserts_something, ast.iter_child_nodes(statement)))
 
 
-def _with_result_required(call: Any) -> ast.stmt:
-    wrapper: Any = _parse(f"{RECORDER}.require(0)")[0]
-    wrapper.value.args = [call.value]
-    return wrapper  # type: ignore[no-any-return]
-
-
-def _without_main_guard(statement: Any) -> List[ast.stmt]:
-    """What is under `if __name__ == "__main__"` runs too. A call of another runner does not."""
-    is_guard = isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test)
-    body = statement.body if is_guard and "Eq()" in ast.dump(statement.test) else [statement]
-    return [node for node in body if _name_called(node) not in ("unittest.main", "pytest.main")]
-
-
-def _test_methods(body: List[ast.stmt]) -> List[Tuple[str, str]]:
-    methods: Dict[str, List[str]] = {}
-    test_classes: List[str] = []
-    for node in (node for node in body if isinstance(node, ast.ClassDef)):
-        bases = [getattr(base, "id", getattr(base, "attr", "")) for base in node.bases]
-        own = [
-            item.name for item in node.body if isinstance(item, _FUNCTIONS) and item.name.startswith("test")
-        ]
-        methods[node.name] = list(
-            dict.fromkeys([name for base in bases for name in methods.get(base, [])] + own)
+def _without_main_guard(statement: ast.stmt, tree: ast.Module) -> List[ast.stmt]:
+    """What is under `if __name__ == "__main__"` runs too, unless it is only a demo or another runner."""
+    if isinstance(statement, ast.If) and re.search(
+        r"'__name__'.*\[Eq\(.*'__main__'", ast.dump(statement.test)
+    ):
+        own = {function.name for function in _functions_in(tree)}
+        is_test = _asserts_something(statement) or any(
+            getattr(n, "id", "") in own for n in ast.walk(statement)
         )
-        if node.name.startswith("Test") or any(
-            base.endswith("TestCase") or base in test_classes for base in bases
-        ):
-            test_classes.append(node.name)
-    return [(owner, method) for owner in test_classes for method in methods[owner]]
+        body = statement.body + statement.orelse if is_test else []
+    else:
+        body = [statement]
+    return [node for node in body if not _calls_a_runner(node)]
+
+
+def _calls_a_runner(statement: Any) -> bool:
+    function = getattr(statement.value, "func", None) if isinstance(statement, ast.Expr) else None
+    module = getattr(getattr(function, "value", None), "id", "")
+    return module in ("unittest", "pytest") and getattr(function, "attr", "") == "main"

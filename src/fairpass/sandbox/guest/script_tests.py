@@ -1,47 +1,83 @@
 """Runs tests that are written as code."""
 
-from types import CoroutineType
-from typing import Any, Dict, List, Optional, Tuple
+from functools import wraps
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
+from .class_tests import required, run_classes
 from .handle import brief
 from .remote import Halt, Remote
 from .script import FILE_NAME, RECORDER, BrokenTests, Script
 from .tally import NOT_RUN, PASSED, Tally
 
 SUITE = "tests"
+_CO_COROUTINE = 0x80
+
+Outcome = Tuple[Optional[str], str]
+_PASS: Outcome = (PASSED, "")
 
 
-def run_script(script: Script, namespace: Dict[str, Any], remote: Remote, tally: Tally, proven: bool) -> None:
-    """Tests that the reference has passed are `proven`: whatever goes wrong now is the submission's doing."""
-    recorder = namespace[RECORDER] = _Recorder(script, remote, proven)
-    try:
-        exec(script.code, namespace)
-    except BrokenTests:
-        raise
-    except BaseException as error:
-        recorder.fail_between_tests(error)
-    results = [recorder.results.get(number) for number in range(len(script.labels))]
-    if all(result is None or result[0] == PASSED for result in results):
-        if not remote.used and not proven:
-            raise BrokenTests("the tests never call the submission")
-        if remote.halt:
-            results[-1] = (remote.halt.reason, remote.halt.detail)
-    for result in results:
-        tally.add(SUITE, *(result or (NOT_RUN, "")))
-
-
-class _Recorder:
-    """The context manager around each test."""
+class Recorder:
+    """One run of a script. As `__test__`, it is the context manager and the decorator around each test."""
 
     def __init__(self, script: Script, remote: Remote, proven: bool) -> None:
+        """The reference has passed `proven` tests, so whatever goes wrong now is the submission's doing."""
         self._script = script
-        self._proven = proven
-        self.results: Dict[int, Tuple[Optional[str], str]] = {}
         self._remote = remote
+        self._proven = proven
+        self._results: List[Optional[Outcome]] = [None] * script.count
         self._under_way: List[int] = []
-        self._halted = False
+        self._uncalled: Dict[Any, bool] = {}
+        self._halt_is_recorded = False
 
-    def __call__(self, number: int) -> "_Recorder":
+    def run(self, namespace: Dict[str, Any], entry_point: Any, tally: Tally) -> None:
+        namespace[RECORDER] = self
+        try:
+            self._run_top_level(namespace)
+            for function, takes_entry_point in list(self._uncalled.items()):
+                if function in self._uncalled:
+                    required(function(entry_point) if takes_entry_point else function())
+            run_classes(namespace, self._add)
+            if self._remote.halt:  # The tests swallowed it.
+                raise self._remote.halt
+        except BrokenTests:
+            raise
+        except BaseException as error:
+            self._fail_between_tests(error)
+        if not (self._remote.used or self._proven) and set(self._results) <= {None, _PASS}:
+            raise BrokenTests("the tests never call the submission")
+        for result in self._results or [_PASS]:
+            tally.add(SUITE, *(result or (NOT_RUN, "")))
+
+    def watch(self, number: Optional[int], takes_entry_point: bool) -> Callable[[Any], Any]:
+        """Whoever calls the function, its result is recorded. If nobody does, it is run at the end."""
+
+        def decorate(function: Any) -> Any:
+            @wraps(function)
+            def plain(*args: Any, **kwargs: Any) -> Any:
+                self._uncalled.pop(test, None)
+                if number is None:  # Its asserts are the tests.
+                    return function(*args, **kwargs)
+                with self(number):
+                    return required(function(*args, **kwargs))
+
+            @wraps(function)
+            async def awaited(*args: Any, **kwargs: Any) -> Any:
+                self._uncalled.pop(test, None)
+                try:
+                    required(await function(*args, **kwargs))
+                except Exception as error:
+                    self._record(number, error)
+                else:
+                    self._record(number, None)
+
+            is_async = getattr(getattr(function, "__code__", None), "co_flags", 0) & _CO_COROUTINE
+            test = awaited if is_async else plain
+            self._uncalled[test] = takes_entry_point
+            return test
+
+        return decorate
+
+    def __call__(self, number: int) -> "Recorder":
         self._under_way.append(number)
         return self
 
@@ -49,75 +85,53 @@ class _Recorder:
         self._remote.last_call = None
 
     def __exit__(self, kind: Any, error: Optional[BaseException], traceback: Any) -> bool:
-        number, error = self._under_way.pop(), self._remote.halt or error
-        if error is None:
-            self.results.setdefault(number, (PASSED, ""))
-            return False
-        self._fail(number, error, self._failed_line(traceback) or self._script.labels[number])
-        if self._remote.halt:
-            self._halted = True
-            raise self._remote.halt
+        self._record(self._under_way.pop(), error)
         return True
 
-    def require(self, result: Any) -> None:
-        """A test may also answer by what it returns."""
-        if isinstance(result, CoroutineType):
-            import asyncio
+    def _run_top_level(self, namespace: Dict[str, Any]) -> None:
+        try:
+            exec(self._script.code, namespace)
+        except SystemExit as stop:  # The tests' own: a submission's is never raised here.
+            if stop.code:
+                raise
 
-            result = asyncio.new_event_loop().run_until_complete(result)
-        if result is not None and not result:
-            raise AssertionError
+    def _add(self, error: Optional[BaseException]) -> None:
+        self._record(None, error)
 
-    def run_method(self, owner: Any, name: str) -> None:
-        """By unittest's rules or by pytest's."""
-        if hasattr(owner, "setUpClass"):
-            owner.setUpClass()
-            owner(name).debug()
-            owner.tearDownClass()
-            return
-        instance = owner()
-        if hasattr(instance, "setup_method"):
-            instance.setup_method(*[getattr(instance, name)][: owner.setup_method.__code__.co_argcount - 1])
-        self.require(getattr(instance, name)())
+    def _record(self, number: Optional[int], error: Optional[BaseException]) -> None:
+        """A test that runs several times keeps its first failure."""
+        if number is None:
+            number = len(self._results)
+            self._results.append(None)
+        error = self._remote.halt or error
+        if self._results[number] in (None, _PASS):
+            self._results[number] = _PASS if error is None else self._blame(error)
+        if self._remote.halt:
+            self._halt_is_recorded = True
+            raise self._remote.halt
 
-    def _failed_line(self, traceback: Any) -> str:
-        line = ""
-        while traceback is not None:
-            # Line 1 is also where the statements that wrap a test claim to be.
-            if traceback.tb_frame.f_code.co_filename == FILE_NAME and traceback.tb_lineno > 1:
-                line = "".join(self._script.lines[traceback.tb_lineno - 1 : traceback.tb_lineno]).strip()[
-                    :200
-                ]
-            traceback = traceback.tb_next
-        return line
+    def _fail_between_tests(self, error: BaseException) -> None:
+        if not self._halt_is_recorded:
+            outcome = self._blame(self._remote.halt or error)
+            place = self._results.index(None) if None in self._results else len(self._results)
+            self._results[place : place + 1] = [outcome]
 
-    def fail_between_tests(self, error: BaseException) -> None:
-        if not self._halted:
-            waiting = [number for number in range(len(self._script.labels)) if number not in self.results]
-            self._fail(
-                waiting[0] if waiting else len(self._script.labels) - 1, self._remote.halt or error, ""
-            )
+    def _blame(self, error: BaseException) -> Outcome:
+        reason, notes = self._explain(error)
+        return reason, "\n".join(filter(None, [self._failed_line(error.__traceback__), *notes]))
 
-    def _fail(self, number: int, error: BaseException, label: str) -> None:
-        if self.results.get(number, (PASSED, ""))[0] == PASSED:
-            reason, detail = self._blame(error)
-            self.results[number] = (reason, "\n".join(filter(None, [label, detail])))
-
-    def _is_the_tests_own(self, error: BaseException) -> bool:
-        if isinstance(error, NameError):  # A name that they set in a loop is unset if the result is empty.
-            return not self._script.assigns("".join(str(error).split("'")[1:2]))
-        return isinstance(error, ImportError) or type(error).__name__ == "SkipTest"
-
-    def _blame(self, error: BaseException) -> Tuple[Optional[str], str]:
+    def _explain(self, error: BaseException) -> Tuple[Optional[str], List[str]]:
         remote = self._remote
+        if isinstance(error, BrokenTests):
+            raise error
         if isinstance(error, Halt):
-            return error.reason, error.detail
+            return error.reason, [error.detail]
         if remote.could_not_cross and not self._proven:
             raise BrokenTests(
                 f"the tests pass a {remote.could_not_cross}, which cannot cross to the submission"
             )
         if remote.last_raised and remote.last_raised[0] is error:
-            return "runtime_error", remote.last_raised[1]
+            return "runtime_error", [remote.last_raised[1]]
         text = f"{type(error).__name__}: {error}"[:300]
         if not self._proven and (not remote.used or self._is_the_tests_own(error)):
             raise BrokenTests(f"the tests raised {text}")
@@ -125,4 +139,17 @@ class _Recorder:
         if remote.last_call:
             name, arguments, result = remote.last_call
             notes.insert(0, f"{name}({', '.join(map(brief, arguments))}) returned {brief(result)}")
-        return "wrong_answer", "\n".join(notes)
+        return "wrong_answer", notes
+
+    def _is_the_tests_own(self, error: BaseException) -> bool:
+        if isinstance(error, NameError):  # A name that they set in a loop is unset if the result is empty.
+            return not self._script.assigns("".join(str(error).split("'")[1:2]))
+        return isinstance(error, ImportError)
+
+    def _failed_line(self, traceback: Any) -> str:
+        line = ""
+        while traceback is not None:
+            if traceback.tb_frame.f_code.co_filename == FILE_NAME:
+                line = "".join(self._script.lines[traceback.tb_lineno - 1 : traceback.tb_lineno])
+            traceback = traceback.tb_next
+        return line.strip()[:200]

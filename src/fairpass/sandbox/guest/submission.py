@@ -76,19 +76,22 @@ class Server(Objects):
         self._namespace: Dict[str, Any] = {}
         self._task_classes: Set[str] = set()
         self._own_containers: Set[type] = set()
+        self._callbacks_under_way = 0
 
-    def answer_until_reply(self, within_call: bool = False) -> Any:
+    def answer_until_reply(self) -> Any:
         """Returns only when the judge answers a call of ours."""
         while True:
             kind, payload = self._channel.receive()
             request = self.decode(payload)
             if kind == protocol.VALUE:
-                return request
+                return request[1:]
             if kind == protocol.CALL_EACH:
                 self._call_each(*request)
+            elif kind == protocol.LOAD:
+                self._reply(self._load, request)
             else:
-                self._reply(self._load if kind == protocol.LOAD else self._operate, request)
-            if not within_call:
+                self._reply(self._operate, request[1:])
+            if not self._callbacks_under_way:
                 self.containers.forget()
 
     def _reply(self, answer: Callable[..., codec.Payload], arguments: List[Any]) -> None:
@@ -97,14 +100,21 @@ class Server(Objects):
         except SystemExit:
             raise
         except BaseException as error:
-            kind, payload = protocol.RAISED, self._with_changes(*raised.take_apart(error, _describe(error)))
+            kind, payload = (
+                protocol.RAISED,
+                self._with_changes(arguments, *raised.take_apart(error, _describe(error))),
+            )
         _flush()
         self._channel.send(kind, payload)
 
-    def _with_changes(self, *parts: Any) -> bytes:
+    def _with_changes(self, arguments: Any, *parts: Any) -> bytes:
         """The tests must see what the call did to its arguments."""
+        containers = self.containers
+        changed = (
+            containers.changed_within(arguments, parts) if self._callbacks_under_way else containers.changed()
+        )
         try:
-            return self.message(Parts(self.containers.changed()), *parts)
+            return self.message(Parts(changed), *parts)
         except codec.TooDeep:
             return self.message(Parts(), *(parts if len(parts) > 1 else [_TooDeep()]))
 
@@ -131,13 +141,14 @@ class Server(Objects):
 
     def _operate(self, operation: str, target: Any, args: List[Any], kwargs: List[Any]) -> codec.Payload:
         if operation == "call":
-            return self._with_changes(target(*args, **dict(kwargs)))
-        if operation == "await":
+            result = target(*args, **dict(kwargs))
+        elif operation == "await":
             import asyncio
 
-            return self._with_changes(asyncio.new_event_loop().run_until_complete(target))
-        function = getattr(operator if operation.startswith("__") else builtins, operation)
-        return self._with_changes(function(target, *args))
+            result = asyncio.new_event_loop().run_until_complete(target)
+        else:
+            result = getattr(operator if operation.startswith("__") else builtins, operation)(target, *args)
+        return self._with_changes((args, kwargs), result)
 
     def _call_each(self, function: Any, inputs: str) -> None:
         def call(arguments: List[Any]) -> codec.Payload:
@@ -171,10 +182,15 @@ class Server(Objects):
         """A stand-in for a function or an iterator of the tests'."""
 
         def callback(*args: Any, **kwargs: Any) -> Any:
-            self._channel.send(protocol.CALL_BACK, self.message(stand_in, Parts(args), codec.pairs(kwargs)))
-            result, error = self.answer_until_reply(within_call=True)
-            if error:
-                raise getattr(builtins, error[0], Exception)(error[1])
+            changes = Parts(self.containers.changed_within(args, kwargs))
+            self._channel.send(
+                protocol.CALL_BACK, self.message(changes, stand_in, Parts(args), codec.pairs(kwargs))
+            )
+            self._callbacks_under_way += 1
+            result, failure = self.answer_until_reply()
+            self._callbacks_under_way -= 1
+            if failure:
+                raise raised.from_the_tests(failure[0], failure[1], self._namespace)
             return result
 
         stand_in: Any = iter(callback, object()) if is_iterator else callback
@@ -182,7 +198,7 @@ class Server(Objects):
 
 
 def _has_methods(kind: type) -> bool:
-    own = vars(kind).items() if kind.__module__ == "solution" else ()
+    own = vars(kind).items() if kind.__module__ == "solution" and not issubclass(kind, tuple) else ()
     return any(callable(value) and not name.startswith("_") for name, value in own)
 
 

@@ -22,9 +22,9 @@ def rehearse() -> None:
     arguments = Objects(first_number=0).simplify(codec.Parts(_ARGUMENTS))
     requests = [
         (protocol.LOAD, [["f"], []]),
-        *[(protocol.OPERATE, ["call", function, arguments, []])] * 3,
+        *[(protocol.OPERATE, [[], "call", function, arguments, []])] * 3,
         (protocol.CALL_EACH, [function, codec.encode([_ARGUMENTS] * 3).decode()]),
-        (protocol.VALUE, None),
+        (protocol.VALUE, []),
     ]
     reader, writer = os.pipe()
     with open(os.devnull, "wb") as null:
