@@ -1,4 +1,4 @@
-"""Times fairpass against human-eval and EvalPlus: whole processes, two workers, every cache empty unless it says so.
+"""Times fairpass against human-eval and EvalPlus: whole processes, two workers, empty caches.
 
 The peers run the samples with no sandbox, so this gives them only reference solutions and GPT-4's.
 """

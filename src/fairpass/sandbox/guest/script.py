@@ -7,7 +7,7 @@ from typing import Any, Iterator, List, Optional
 FILE_NAME = "tests"
 RECORDER = "__test__"
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_CAN_FAIL = re.compile(r"assert|raise|return|fail")
+_CAN_FAIL = re.compile(r"assert|raise|return|fail|exit")
 
 
 class BrokenTests(Exception):
