@@ -12,6 +12,7 @@ from fairpass.core.verdict import BASE_SUITE, TIMEOUTS, Reason
 from fairpass.formats import human_eval
 from fairpass.formats.evalplus_rules import CHECKERS, RESTORERS
 from fairpass.formats.native import task_from_json
+from fairpass.formats.nesting import types_by_level
 from fairpass.formats.record import Record
 from fairpass.formats.records import files_in
 from fairpass.formats.text_files import read_text
@@ -20,6 +21,7 @@ from fairpass.sandbox.guest import codec
 from fairpass.store.store import Store
 
 _PLUS_SUITE = "plus"
+_UNTAGGED = {list, str, int, float, bool, type(None)}
 _ENVIRONMENT = {"timeout": 1, "memory_mb": 4096, "output_mb": 256}
 
 
@@ -49,7 +51,8 @@ def _inputs(record: Record, task_id: str, suite: str) -> Any:
             inputs = [RESTORERS[task_id](arguments) for arguments in inputs]
         except (TypeError, ValueError, LookupError):
             raise record.error(f"`{suite}_input` does not hold the arguments that {task_id} takes") from None
-    return codec.simplify(inputs)
+    needs_no_tags = all(kinds <= _UNTAGGED for kinds in types_by_level(inputs))  # Far quicker to tell.
+    return inputs if needs_no_tags else codec.simplify(inputs)
 
 
 def programs_in(folder: Path) -> dict[Path, str]:

@@ -7,27 +7,16 @@ from typing import IO, Any
 
 from fairpass.core.content import MAX_INTEGER_DIGITS
 from fairpass.core.errors import InputError
+from fairpass.formats.nesting import TOO_DEEP, is_too_deep
 from fairpass.formats.text_files import NOT_UTF8, find_undecoded
 
 MAX_RECORD_CHARACTERS = 512 << 20
-MAX_DEPTH = 100
-TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep"
 
 _CHUNK = 1 << 20
 _LONGEST_LITERAL = len("-Infinity")
 # Files that were joined with `cat` have byte order marks within.
 _SPACE = re.compile(r"[\s\ufeff]*")
 _decode = json.JSONDecoder().raw_decode
-
-
-def is_too_deep(value: Any) -> bool:
-    level = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        items = (container.values() if isinstance(container, dict) else container for container in level)
-        level = [item for some in items for item in some if type(item) in (list, dict)]
-        if not level:
-            return False
-    return True
 
 
 class JsonStream:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from fairpass.core.errors import InputError
-from fairpass.formats.json_stream import TOO_DEEP, is_too_deep
+from fairpass.formats.nesting import TOO_DEEP, is_too_deep
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fairpass.core.errors import InputError
-from fairpass.formats.json_stream import MAX_RECORD_CHARACTERS, TOO_DEEP, JsonStream, is_too_deep
+from fairpass.formats.json_stream import MAX_RECORD_CHARACTERS, JsonStream
+from fairpass.formats.nesting import TOO_DEEP, is_too_deep
 from fairpass.formats.record import Record
 from fairpass.formats.text_files import open_text, read_text
 

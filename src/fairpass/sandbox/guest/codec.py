@@ -87,6 +87,8 @@ simplify = Encoder().simplify
 
 
 def encode(value: Any) -> Payload:
+    if type(value) is bool or (type(value) is int and -_LARGE < value < _LARGE):  # The commonest results.
+        return repr(value).lower().encode()
     if type(value) is not list or len(value) <= _SLICE:
         return to_json(simplify(value)).encode()
     # Slices keep a huge list from being held three times over.
