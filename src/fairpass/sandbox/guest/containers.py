@@ -21,6 +21,8 @@ def _is_array(value: Any) -> bool:
 
 
 def _snapshot(container: Any) -> Snapshot:
+    if type(container) is list:
+        return container[:]
     if not is_mutable(container):
         container = vars(container)
     if isinstance(container, dict):

@@ -5,6 +5,7 @@ Anything else that is not plain data stays where it is, and the other side gets 
 """
 
 from enum import Enum
+from types import FunctionType
 from typing import Any, Dict, Iterable, List, Optional
 
 from . import codec
@@ -63,7 +64,7 @@ class Objects(codec.Encoder):
         return codec.to_json(tagged("fields", [simple, table]) if table else simple).encode()
 
     def compound(self, value: Any, depth: int) -> Any:
-        if self.stays(type(value)):
+        if id(value) in self._numbers or type(value) is FunctionType or self.stays(type(value)):
             return self.other(value)
         if not is_mutable(value):
             return super().compound(value, depth)
