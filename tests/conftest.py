@@ -1,9 +1,11 @@
 import os
+import shutil
 from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from images import image_of
 
 import fairpass
 from fairpass.core.content import long_integers
@@ -38,6 +40,15 @@ def data():
     if not _DATA or not _DATA.is_dir():
         pytest.skip("FAIRPASS_TEST_DATA does not name a folder of public benchmark data")
     return _DATA
+
+
+@pytest.fixture(scope="session")
+def podman(_own_cache):
+    if not shutil.which("podman") or not os.environ.get("FAIRPASS_TEST_NETWORK"):
+        pytest.skip("podman is not installed, or FAIRPASS_TEST_NETWORK is not set")
+    with image_of() as image, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRPASS_IMAGE", image)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from fairpass.core.text import some_of
 from fairpass.engine.pool import Progress
 from fairpass.engine.run import default_folder, grade_into
 from fairpass.engine.settings import Settings
+from fairpass.formats import swebench_reports
 from fairpass.formats.dates import parse_date
 from fairpass.formats.exports import WRITERS, open_export
 from fairpass.formats.ids import TaskIds
@@ -56,13 +57,18 @@ class Run:
             yield from store.results(tasks[found])
 
     def export(self, file: str | os.PathLike[str] | IO[str], format: str = "jsonl") -> None:
-        """Write the results as `jsonl`, `csv`, `human-eval`, `evalplus` or `livecodebench`."""
+        """Write the results as `jsonl`, `csv`, `human-eval`, `evalplus`, `livecodebench` or `swebench`.
+
+        For `swebench`, a path with no suffix is a folder, which gets each instance's report too.
+        """
         write = WRITERS.get(format.lower().replace("_", "-"))
         if write is None:
             raise InputError(f"there is no format called {format!r}; choose from {', '.join(WRITERS)}")
         with long_integers(), self._open() as store:
             if not isinstance(file, str | os.PathLike):
                 return write(store, file)
+            if write is swebench_reports.write_summary and (os.path.isdir(file) or not Path(file).suffix):
+                return swebench_reports.write_folder(store, Path(file), self.path.resolve().name)
             precious = [self.path / database.FILE_NAME, *store.facts()["sources"].values()]
             with open_export(Path(file), precious) as opened:
                 return write(store, opened)
@@ -91,7 +97,8 @@ def grade(
     all_tests: bool = False,
     repair: bool = True,
     seed: int = 0,
-    sandbox: str = "bubblewrap",
+    images: bool = True,
+    sandbox: str | None = None,
     progress: Progress | None = None,
 ) -> Run:
     """Grade submissions, and store the run in the folder `out`. The same call again resumes it.
@@ -110,6 +117,7 @@ def grade(
         all_tests=all_tests,
         repair=repair,
         seed=seed,
+        images=images,
         sandbox=sandbox,
     )
     if workers is not None and not 1 <= workers <= MAX_WORKERS:

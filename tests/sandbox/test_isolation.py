@@ -7,7 +7,8 @@ import pytest
 from support import GOOD, function_task, processes_named, samples, stdio_task, write_lines
 
 import fairpass
-from fairpass.core.sandbox import Code, Limits
+from fairpass.core.limits import Limits
+from fairpass.core.sandbox import Code
 
 LIMITS = Limits(cpu=20, memory=1 << 30, processes=32, output=1 << 20, disk=1 << 24)
 
@@ -89,16 +90,19 @@ def test_the_users_files_and_fairpass_itself_are_out_of_sight(sandbox, tmp_path)
     assert printed(sandbox, "import importlib.util as u; print(u.find_spec('pydantic'))") == "None"
 
 
-def test_the_users_variables_do_not_go_in(grade, monkeypatch):
+def test_the_users_variables_do_not_go_in(grade, monkeypatch, sandbox_name):
     monkeypatch.setenv("SOME_API_KEY", "secret")
     code = "import os\nassert 'secret' not in os.environ.values()\n" + GOOD
-    assert grade([function_task()], samples(code)).summary().passed == 1
+    assert grade([function_task()], samples(code), sandbox=sandbox_name).summary().passed == 1
 
 
-def test_task_files_and_the_run_cannot_be_read(grade, tmp_path):
+def test_task_files_and_the_run_cannot_be_read(grade, tmp_path, sandbox_name):
     tasks, out = write_lines(tmp_path / "tasks.jsonl", [function_task()]), tmp_path / "out"
     run = grade(
-        tasks, samples(*(f"open({str(path)!r})\n{GOOD}" for path in (tasks, out / "run.sqlite"))), out=out
+        tasks,
+        samples(*(f"open({str(path)!r})\n{GOOD}" for path in (tasks, out / "run.sqlite"))),
+        out=out,
+        sandbox=sandbox_name,
     )
     assert [result.detail.split(":")[0] for result in run.results()] == ["FileNotFoundError"] * 2
 

@@ -19,7 +19,7 @@ UNRULY = [
 ]
 
 
-@pytest.mark.parametrize("sandbox_name", ["bubblewrap", "none"])
+@pytest.mark.parametrize("sandbox_name", ["bubblewrap", "podman", "none"], indirect=True)
 @pytest.mark.parametrize("make_task", [function_task, stdio_task])
 def test_each_limit_has_its_own_reason(grade, sandbox_name, make_task):
     task = make_task(environment=TIGHT)

@@ -75,7 +75,7 @@ def test_missing_bubblewrap_is_fetched_once(inputs, tmp_path):
     assert [json.loads(done.stdout)["passed"] for done in (first, second)] == [1, 1]
 
 
-@pytest.mark.parametrize("file", sorted(GUEST_FOLDER.glob("*.py")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(GUEST_FOLDER.rglob("*.py")), ids=lambda file: file.name)
 def test_the_guest_needs_only_an_old_standard_library(file):
     nodes = list(ast.walk(ast.parse(file.read_text(), feature_version=(3, 6))))
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

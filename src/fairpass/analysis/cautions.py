@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fairpass.analysis.tallies import Tallies
 from fairpass.core.sandbox import Isolation
 from fairpass.core.text import counted, some_of
-from fairpass.core.verdict import TIMEOUTS, Reason
+from fairpass.core.verdict import TASK_FAULTS, TIMEOUTS, Reason
 from fairpass.stats.intervals import Estimate
 
 _NEARLY_ALL = 0.8
@@ -19,6 +19,7 @@ _LIKELY_CAUSES = {
     Reason.TRUNCATED: "Let the model write more tokens.",
     Reason.MISSING_FUNCTION: "Check that the prompt names the function, and that these are the right tasks.",
     Reason.RUNTIME_ERROR: "The code may need a package: only the standard library and numpy are there.",
+    Reason.PATCH_FAILED: "Check that the patches were made against these very sources.",
     Reason.MEMORY_LIMIT: "Try a larger --memory.",
     **dict.fromkeys(TIMEOUTS, "Try a longer --timeout."),
 }
@@ -40,10 +41,15 @@ def about_gaps(tallies: Tallies) -> Iterator[str]:
         example = f"In {first}, {detail.splitlines()[0] if detail else reason}"
         if reason == Reason.NOT_GRADED:
             yield f"This run is unfinished, with {samples} to go. Repeat its command to resume."
-        elif reason == Reason.BROKEN_TASK:
-            yield f"{counted(len(tasks), 'broken task')}: {some_of(list(tasks))}. {example}"
+        elif reason in TASK_FAULTS:
+            cause = "" if reason == Reason.BROKEN_TASK else f" ({reason.replace('_', ' ')})"
+            yield f"{counted(len(tasks), 'broken task')}{cause}: {some_of(list(tasks))}. {example}"
         else:
             yield f"The sandbox failed on {samples}; repeat the command to try again. {example}"
+    if tallies.notes:
+        first, note = next(iter(tallies.notes.items()))
+        tasks_noted = counted(len(tallies.notes), "task")
+        yield f"{tasks_noted} checked less than listed: {some_of(list(tallies.notes))}. In {first}, {note}"
 
 
 def about_k(impossible: Sequence[int], tallies: Tallies) -> Iterator[str]:

@@ -33,6 +33,7 @@ class Tallies:
         self.reasons: Counter[Reason] = Counter()
         self.errors: dict[Reason, dict[str, str]] = {}
         """For each cause, the tasks that it struck, and how."""
+        self.notes: dict[str, str] = {}
         self.repaired = 0
         self.repaired_passes = 0
         self.has_base_tests = False
@@ -51,6 +52,8 @@ class Tallies:
         task.cut_off += result.cut_off
         task.reasons[result.reason] += 1
         task.passed_base += result.base_pass
+        if result.notes:
+            self.notes[result.task_id] = result.notes[0]
         if result.fingerprint:
             task.fingerprints.add(result.fingerprint)
         self.has_base_tests |= BASE_PASS in result.metrics

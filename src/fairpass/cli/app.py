@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fairpass.cli import demo, doctor, export, grade, show
+from fairpass.cli import cache, demo, doctor, export, grade, show
 from fairpass.core.errors import FairpassError
 from fairpass.core.text import printable
 
@@ -25,6 +25,7 @@ app.command()(doctor.doctor)
 app.command(context_settings={"allow_extra_args": True})(grade.grade)
 app.command()(show.show)
 app.command()(export.export)
+app.add_typer(cache.cache, name="cache")
 
 
 def _print_version(wanted: bool) -> None:
@@ -44,8 +45,17 @@ def _options(
     """Grade AI-written code, and see how far each score can be trusted."""
 
 
+class _AboveTheProgressBar(logging.Handler):
+    """A progress bar replaces `sys.stderr` while it is shown, so this looks that up each time."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(f"fairpass: {printable(record.getMessage())}\n")
+
+
 def main() -> None:
-    logging.basicConfig(format="fairpass: %(message)s")
+    log = logging.getLogger("fairpass")
+    log.setLevel(logging.INFO)
+    log.addHandler(_AboveTheProgressBar())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="fairpass")

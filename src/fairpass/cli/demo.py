@@ -6,10 +6,14 @@ from fairpass.cli import shared
 def demo(
     out: shared.Out = None,
     workers: shared.Workers = None,
-    sandbox: shared.Sandbox = "bubblewrap",
+    sandbox: shared.Sandbox = None,
     as_json: shared.Json = False,
 ) -> None:
     """Grade the built-in examples. Needs no data, key or model."""
+    # Repo tasks need a sandbox.
+    without_repos = [
+        file.stem for file in starter.TASKS["starter"].glob("*/*.toml") if file.parent.name != "repo"
+    ]
     with shared.grading() as progress:
         run = fairpass.grade(
             "starter",
@@ -17,6 +21,7 @@ def demo(
             out=out or "fairpass-runs/demo",
             workers=workers,
             k=[1, 3],
+            only=without_repos if sandbox == "none" else None,
             sandbox=sandbox,
             progress=progress,
         )

@@ -5,7 +5,7 @@ import typer
 from fairpass.cli import shared
 
 
-def doctor(sandbox: shared.Sandbox = "bubblewrap", as_json: shared.Json = False) -> None:
+def doctor(sandbox: shared.Sandbox = None, as_json: shared.Json = False) -> None:
     """Try this machine's isolation, and say how to mend what is missing."""
     from fairpass.engine.checkup import check_machine
     from fairpass.report.terminal import columns, console, plain

@@ -13,7 +13,9 @@ def export(
     folder: shared.RunFolder,
     format: Annotated[
         str | None,
-        Option(metavar="NAME", help="jsonl (the default), csv, human-eval, evalplus or livecodebench."),
+        Option(
+            metavar="NAME", help="jsonl (the default), csv, human-eval, evalplus, livecodebench or swebench."
+        ),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="By default, standard output.")] = None,
 ) -> None:
@@ -22,5 +24,7 @@ def export(
     run = fairpass.Run(folder)
     format = format or ("csv" if out and out.name.lower().endswith((".csv", ".csv.gz")) else "jsonl")
     run.export(out or sys.stdout, format)
-    if format.lower() not in ("jsonl", "csv") and any(result.outcome == "error" for result in run.results()):
+    if format.lower() not in ("jsonl", "csv", "swebench") and any(
+        result.outcome == "error" for result in run.results()
+    ):
         print(f"fairpass: {format} files have no place for errors, so they show as failures", file=sys.stderr)

@@ -12,7 +12,7 @@ from fairpass.core.errors import InputError
 def grade(
     context: typer.Context,
     tasks: Annotated[
-        str, Argument(help="A file, a folder, or a name such as humaneval, humaneval+, mbpp+ or starter.")
+        str, Argument(help="A file, a folder, or a name such as humaneval, mbpp+, swebench-lite or starter.")
     ],
     submissions: Annotated[str, Argument(help="A file, a folder, or the word `reference` or `empty`.")],
     out: shared.Out = None,
@@ -33,9 +33,12 @@ def grade(
         bool, Option("--all-tests", help="Go on past an EvalPlus input that fails.")
     ] = False,
     no_repair: Annotated[bool, Option("--no-repair", help="Run each submission exactly as given.")] = False,
+    no_images: Annotated[
+        bool, Option("--no-images", help="Build from source, though a task names an image.")
+    ] = False,
     similarity: shared.Similarity = False,
     seed: Annotated[int, Option(metavar="N", help="Seeds `random`, numpy and the order of sets.")] = 0,
-    sandbox: shared.Sandbox = "bubblewrap",
+    sandbox: shared.Sandbox = None,
     as_json: shared.Json = False,
 ) -> None:
     """Grade submissions, and print pass@k with its interval.
@@ -68,6 +71,7 @@ def grade(
             all_tests=all_tests,
             repair=not no_repair,
             seed=seed,
+            images=not no_images,
             sandbox=sandbox,
             progress=progress,
         )

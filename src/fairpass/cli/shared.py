@@ -24,7 +24,10 @@ Out = Annotated[
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Samples at once. By default, the usable cores.")]
 K = Annotated[str | None, Option("--k", metavar="1,10", help="The sizes of k. By default, 1, 10 and 100.")]
-Sandbox = Annotated[str, Option(metavar="NAME", help="bubblewrap, or none for code that you trust.")]
+Sandbox = Annotated[
+    str | None,
+    Option(metavar="NAME", help="bubblewrap (the default), podman, docker, or none for code that you trust."),
+]
 Similarity = Annotated[bool, Option("--similarity", help="Also report BLEU and CodeBLEU.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 

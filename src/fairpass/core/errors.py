@@ -1,5 +1,7 @@
 """Each failure names the party at fault."""
 
+from fairpass.core.verdict import Reason
+
 
 class FairpassError(Exception):
     """Something that the user can mend. The message says what, and where."""
@@ -15,6 +17,10 @@ class SetupError(FairpassError):
 
 class BrokenTask(Exception):
     """The task is at fault, so its samples get `error`."""
+
+    def __init__(self, problem: str, reason: Reason = Reason.BROKEN_TASK) -> None:
+        super().__init__(problem)
+        self.reason = reason
 
 
 class SandboxError(Exception):

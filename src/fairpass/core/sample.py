@@ -53,6 +53,8 @@ class Result:
     cut_off: bool = False
     fingerprint: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    environment: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def base_pass(self) -> bool:

@@ -1,7 +1,11 @@
 """What a scorer may ask of a sandbox. Every request gets fresh, confined processes."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypedDict
+
+from fairpass.core.limits import Ending, Limits
+from fairpass.core.workspace import Layout, Workspace
 
 
 class Isolation(TypedDict):
@@ -19,28 +23,6 @@ class Code(NamedTuple):
     seed: int = 0
     preload: tuple[str, ...] = ()
     """Modules that are slow to import, to have ready."""
-
-
-class Limits(NamedTuple):
-    """CPU seconds, and bytes."""
-
-    cpu: float
-    memory: int
-    processes: int
-    output: int
-    disk: int
-
-
-class Ending(NamedTuple):
-    status: int
-    """The exit code, or minus the signal."""
-    limit: str | None
-    """The reason, if the sandbox stopped it."""
-    cpu_seconds: float
-    asleep_seconds: float
-    crowded: bool
-    stdout: str
-    stderr: str = ""
 
 
 class Exam(NamedTuple):
@@ -83,8 +65,15 @@ class Examined(NamedTuple):
 
 
 class Sandbox(Protocol):
-    """Both methods raise SandboxError if the sandbox itself fails."""
+    """Raises SandboxError if the sandbox itself fails, and BrokenTask for what it cannot offer."""
+
+    system: str
+    """Names the system programs and libraries, on which whatever is built here depends."""
 
     def run(self, code: Code, stdin: str, limits: Limits) -> Ending: ...
 
     def examine(self, code: Code, exam: Exam, sitting: Sitting) -> Examined: ...
+
+    def open(self, layout: Layout) -> AbstractContextManager[Workspace]: ...
+
+    def image_id(self, image: str) -> str: ...

@@ -16,6 +16,12 @@ MAX_TIMEOUT_SECONDS = 86_400
 MAX_MEGABYTES = 1 << 20
 MIN_MEMORY_MB = 64
 
+Seconds = Annotated[float, Field(gt=0, le=MAX_TIMEOUT_SECONDS)]
+Memory = Annotated[int, Field(ge=MIN_MEMORY_MB, le=MAX_MEGABYTES)]
+Processes = Annotated[int, Field(ge=1, le=4096)]
+Output = Annotated[int, Field(ge=1, le=1024)]
+Disk = Annotated[int, Field(ge=1, le=MAX_MEGABYTES)]
+
 Calibration = Mapping[str, Any]
 """What a scorer learned from running the reference, as JSON."""
 
@@ -27,12 +33,12 @@ class Frozen(BaseModel):
 class Environment(Frozen):
     """What one sample may use, over its whole process tree."""
 
-    timeout: Annotated[float, Field(gt=0, le=MAX_TIMEOUT_SECONDS)] = 3
+    timeout: Seconds = 3
     scale_timeout: bool = True
-    memory_mb: Annotated[int, Field(ge=MIN_MEMORY_MB, le=MAX_MEGABYTES)] = 2048
-    processes: Annotated[int, Field(ge=1, le=4096)] = 64
-    output_mb: Annotated[int, Field(ge=1, le=1024)] = 16
-    disk_mb: Annotated[int, Field(ge=1, le=MAX_MEGABYTES)] = 128
+    memory_mb: Memory = 2048
+    processes: Processes = 64
+    output_mb: Output = 16
+    disk_mb: Disk = 128
 
 
 class Stop(Frozen):
@@ -57,6 +63,7 @@ class Scorer(Frozen, ABC):
     kind: str
     version: ClassVar[int]
     """Part of every cache key. Raise it when a change could alter a verdict."""
+    environment_type: ClassVar[type[Environment]] = Environment
 
     @abstractmethod
     def extract(self, task: "Task", attempt: Attempt, repair: bool) -> Extraction:
@@ -65,6 +72,13 @@ class Scorer(Frozen, ABC):
     @abstractmethod
     def calibrate(self, task: "Task", reference: str, context: Context) -> Calibration:
         """Run the reference. Raises BrokenTask unless it passes."""
+
+    def calibrate_without_reference(self, task: "Task", context: Context) -> Calibration:
+        return {}
+
+    def still_holds(self, task: "Task", context: Context) -> bool:
+        """Whether the context's calibration, which an earlier run made, can be used."""
+        return True
 
     @abstractmethod
     def score(self, task: "Task", code: str, context: Context) -> Verdict:
@@ -78,7 +92,7 @@ class Task(Frozen):
     id: Annotated[str, Field(min_length=1, max_length=1000)]
     request: str
     starter: str = ""
-    environment: Environment = Environment()
+    environment: SerializeAsAny[Environment] = Environment()
     stop: Stop = Stop()
     scorer: SerializeAsAny[Scorer]
     reference: str | None = None

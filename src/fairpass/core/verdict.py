@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Outcome = Literal["pass", "fail", "error"]
 
@@ -16,6 +16,9 @@ class Reason(StrEnum):
     SYNTAX_ERROR = "syntax_error"
     NO_CODE = "no_code"
     TRUNCATED = "truncated"
+    PATCH_FAILED = "patch_failed"
+    REGRESSION = "regression"
+    TAMPERING = "tampering"
     MISSING_FUNCTION = "missing_function"
     EARLY_EXIT = "early_exit"
     CRASH = "crash"
@@ -28,6 +31,11 @@ class Reason(StrEnum):
     NOT_RUN = "not_run"
 
     BROKEN_TASK = "broken_task"
+    BROKEN_ENVIRONMENT = "broken_environment"
+    NEEDS_NETWORK = "needs_network"
+    BAD_LABEL = "bad_label"
+    FLAKY = "flaky"
+    UNSUPPORTED = "unsupported"
     SANDBOX_ERROR = "sandbox_error"
     NOT_GRADED = "not_graded"
 
@@ -38,7 +46,15 @@ class Reason(StrEnum):
         return "error" if self in ERRORS else "fail"
 
 
-ERRORS = (Reason.BROKEN_TASK, Reason.SANDBOX_ERROR, Reason.NOT_GRADED)
+TASK_FAULTS = (
+    Reason.BROKEN_TASK,
+    Reason.BROKEN_ENVIRONMENT,
+    Reason.NEEDS_NETWORK,
+    Reason.BAD_LABEL,
+    Reason.FLAKY,
+    Reason.UNSUPPORTED,
+)
+ERRORS = (*TASK_FAULTS, Reason.SANDBOX_ERROR, Reason.NOT_GRADED)
 TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
 
 BASE_SUITE = "base"
@@ -67,6 +83,11 @@ class Verdict:
     metrics: Mapping[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     output: str = ""
+    repairs: tuple[str, ...] = ()
+    """Those that could be made only while grading."""
+    notes: tuple[str, ...] = ()
+    """Ways in which the task was weaker here than its author meant."""
+    environment: Mapping[str, Any] = field(default_factory=dict)
     provisional: bool = False
     """It ran out of time on a crowded machine, so it gets one more run, alone."""
 

@@ -10,13 +10,17 @@ from fairpass.core.errors import SandboxError, SetupError
 from fairpass.core.sandbox import Isolation, Sandbox
 from fairpass.core.task import Context, Environment, Task
 from fairpass.core.verdict import Reason
+from fairpass.core.workspace import Layout
 from fairpass.engine import canary
 from fairpass.engine.pool import usable_cores
-from fairpass.engine.settings import versions
+from fairpass.engine.settings import versions_of
+from fairpass.environments.steps import VARIABLES
+from fairpass.kinds.common.running import limits_of
 from fairpass.kinds.stdio.scorer import Case, StdioScorer
 from fairpass.sandbox import backends
 from fairpass.sandbox.cache import cache_folder
 from fairpass.sandbox.client import WarmSandbox
+from fairpass.sandbox.users import hand_over
 
 _TIGHT = Environment(timeout=0.5, memory_mb=256, processes=4, output_mb=1, disk_mb=1)
 _TASK = Task(
@@ -40,11 +44,12 @@ class Finding(NamedTuple):
     detail: str
 
 
-def check_machine(sandbox_name: str) -> Iterator[Finding]:
-    yield Finding("versions", True, ", ".join(f"{name} {value}" for name, value in versions().items()))
+def check_machine(sandbox_name: str | None) -> Iterator[Finding]:
     yield Finding("cache", True, str(cache_folder()))
     try:
         backend = backends.choose(sandbox_name)
+        versions = versions_of(backend).items()
+        yield Finding("versions", True, ", ".join(f"{name} {value}" for name, value in versions))
         yield Finding("cores", True, str(usable_cores()))
         with WarmSandbox(backend) as sandbox:
             canary.prove(sandbox)
@@ -53,6 +58,8 @@ def check_machine(sandbox_name: str) -> Iterator[Finding]:
             yield _try(sandbox, "numpy", "import numpy", Reason.PASSED, "can be imported")
             for name, (code, reason) in _LIMITS.items():
                 yield _try(sandbox, name, code, reason, "enforced")
+            if backend.name != "none":
+                yield _try_workspace(sandbox)
     except (SetupError, SandboxError) as error:
         yield Finding("sandbox", False, str(error))
 
@@ -69,6 +76,17 @@ def _try_walls(sandbox: Sandbox) -> Iterator[Finding]:
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; socket.create_connection({server.getsockname()!r})"
         yield _try(sandbox, "network", code, Reason.RUNTIME_ERROR, "out of reach, loopback too")
+
+
+def _try_workspace(sandbox: Sandbox) -> Finding:
+    with tempfile.TemporaryDirectory() as tree:
+        hand_over(Path(tree))
+        with sandbox.open(Layout(limits_of(Environment(), 10), tree=Path(tree))) as workspace:
+            ending = workspace.run("git --version && stat --file-system --format=%T .", VARIABLES).ending
+    if ending.status:
+        return Finding("repo tasks", False, f"they need bash and git: {ending.stdout.strip()}")
+    copy = "an overlay" if "overlay" in ending.stdout else "a whole copy, which is slower than an overlay"
+    return Finding("repo tasks", True, f"each trial gets {copy}")
 
 
 def _try(sandbox: Sandbox, name: str, code: str, expected: Reason, success: str) -> Finding:

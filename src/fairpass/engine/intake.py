@@ -1,13 +1,16 @@
 """Puts a run's tasks and samples into its store, before any of them is graded."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from fairpass.core.errors import InputError
 from fairpass.core.sample import Sample
 from fairpass.core.task import Task
 from fairpass.core.text import counted, some_of
 from fairpass.engine.settings import Settings
+from fairpass.environments.recipe import Recipe
+from fairpass.environments.sources import Pins
 from fairpass.formats.ids import TaskIds, loose
 from fairpass.formats.native import task_from_json, task_to_json
 from fairpass.formats.submissions import SampleReader
@@ -17,10 +20,14 @@ from fairpass.store.store import Store, StoredTask
 
 
 class Intake:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, versions: Mapping[str, str], private: Iterable[Path]
+    ) -> None:
         self.warnings: list[str] = []
         self._store = store
         self._settings = settings
+        self._versions = versions
+        self._pins = Pins(private)
         self._only = {loose(task_id) for task_id in settings.only}
         self._all_ids: list[str] = []
         self._undated: list[str] = []
@@ -68,8 +75,10 @@ class Intake:
         return not (since or until)
 
     def _add_task(self, task: Task) -> None:
+        if isinstance(task.environment, Recipe):
+            task = task.model_copy(update={"environment": self._pins.pin(task.environment)})
         self._chosen[task.id] = self._store.add_task(
-            task.id, task_to_json(task), self._settings.conditions(task)
+            task.id, task_to_json(task), self._settings.conditions(task, self._versions)
         )
 
     def _samples(self, source: Source, ids: TaskIds) -> Iterator[Sample]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -22,6 +23,8 @@ _PROGRESS_SECONDS = 0.1
 
 
 def usable_cores() -> int:
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
     cores = len(os.sched_getaffinity(0))
     with suppress(OSError, ValueError):  # A container may see every core, and have the time of a few.
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
@@ -34,7 +37,7 @@ def _own_cores(workers: int) -> Sequence[int | None]:
 
     With fewer workers than cores, the kernel knows better which cores are free.
     """
-    cores = sorted(os.sched_getaffinity(0))
+    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
     return cores if workers == len(cores) else [None] * workers
 
 

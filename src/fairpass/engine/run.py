@@ -12,7 +12,7 @@ from typing import Any
 from fairpass.core.content import content_key, long_integers
 from fairpass.engine.intake import Intake, name_of
 from fairpass.engine.pool import Pool, Progress, usable_cores
-from fairpass.engine.settings import Settings, versions
+from fairpass.engine.settings import Settings, versions_of
 from fairpass.formats.tasks import Source
 from fairpass.kinds.common.source import silence_syntax_warnings
 from fairpass.sandbox import backends
@@ -46,10 +46,11 @@ def grade_into(
         Path(source) for source in (tasks, submissions, folder) if isinstance(source, str | os.PathLike)
     ]
     backend = backends.choose(settings.sandbox, hidden=private)
+    settings, versions = dataclasses.replace(settings, sandbox=backend.name), versions_of(backend)
     with long_integers(), database.for_writing(folder) as connection:
         store = Store(connection)
         with store.refilling():
-            intake = Intake(store, settings)
+            intake = Intake(store, settings, versions, private)
             intake.add_tasks(tasks)
             intake.add_samples(submissions)
             store.add_facts(
@@ -57,7 +58,7 @@ def grade_into(
                     "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
                     "sources": {"tasks": _whereabouts(tasks), "submissions": _whereabouts(submissions)},
                     "settings": dataclasses.asdict(settings),
-                    "versions": versions(),
+                    "versions": versions,
                     "isolation": backend.isolation(),
                     "warnings": intake.warnings,
                     "summary": summary_defaults,

@@ -2,16 +2,18 @@
 
 import datetime
 import json
+import platform
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
 
 from pydantic import ValidationError
 
 from fairpass.core.errors import InputError
 from fairpass.core.task import Environment, Task
+from fairpass.environments.recipe import Recipe
 from fairpass.formats.native import explain
-from fairpass.sandbox.backends import runtime
+from fairpass.sandbox.launch import Backend
 
 _MAX_SEED = 2**32 - 1
 
@@ -28,7 +30,8 @@ class Settings:
     all_tests: bool = False
     repair: bool = True
     seed: int = 0
-    sandbox: str = "bubblewrap"
+    images: bool = True
+    sandbox: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed <= _MAX_SEED:
@@ -40,11 +43,14 @@ class Settings:
     def apply_to(self, task: Task) -> Task:
         """The task as it is graded, and stored."""
         scorer = task.scorer.select_tests(base_only=self.base_only, all_tests=self.all_tests)
-        return task.model_copy(update={"environment": self._limit(task.environment), "scorer": scorer})
+        environment = self._limit(task.environment)
+        if isinstance(environment, Recipe) and environment.source and not self.images:
+            environment = environment.model_copy(update={"image": ""})
+        return task.model_copy(update={"environment": environment, "scorer": scorer})
 
-    def conditions(self, task: Task) -> str:
+    def conditions(self, task: Task, versions: Mapping[str, str]) -> str:
         """All that a verdict depends on, besides the task and the submission."""
-        return json.dumps([self.repair, self.seed, self.sandbox, task.scorer.version, versions()])
+        return json.dumps([self.repair, self.seed, self.sandbox, task.scorer.version, versions])
 
     def _limit(self, environment: Environment) -> Environment:
         limits = environment.model_dump()
@@ -53,11 +59,10 @@ class Settings:
         if self.memory_mb is not None:
             limits["memory_mb"] = self.memory_mb
         try:
-            return Environment.model_validate(limits)
+            return environment.model_validate(limits)
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
 
-@cache
-def versions() -> dict[str, str]:
-    return {"fairpass": version("fairpass"), **runtime()}
+def versions_of(backend: Backend) -> dict[str, str]:
+    return {"fairpass": version("fairpass"), **backend.runtime(), "machine": platform.machine()}

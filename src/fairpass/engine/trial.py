@@ -22,7 +22,7 @@ class Trials:
         self._settings = settings
         self._lock = threading.Lock()
         self._calibration: Calibration | None = None
-        self._broken: str | None = None
+        self._broken: BrokenTask | None = None
         self._loaded: Task | None = None
 
     def grade(self, sample: int, sandbox: Sandbox) -> tuple[Extraction, Verdict]:
@@ -40,7 +40,7 @@ class Trials:
             context = Context(sandbox, self._settings.seed, self._calibrated(task, sandbox))
             return extraction.failure or task.scorer.score(task, extraction.code, context)
         except BrokenTask as error:
-            return Verdict(Reason.BROKEN_TASK, str(error))
+            return Verdict(error.reason, str(error))
         except SandboxError as error:
             return Verdict(Reason.SANDBOX_ERROR, str(error))
 
@@ -52,7 +52,7 @@ class Trials:
                         task, self._stored.key, Context(sandbox, self._settings.seed)
                     )
                 except BrokenTask as error:
-                    self._broken = str(error)
-        if self._calibration is None:
-            raise BrokenTask(self._broken)
-        return self._calibration
+                    self._broken = error
+        if self._broken is not None:
+            raise BrokenTask(str(self._broken), self._broken.reason)
+        return self._calibration or {}

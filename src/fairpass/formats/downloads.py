@@ -24,7 +24,8 @@ class Published(NamedTuple):
 
 _GITHUB = "https://raw.githubusercontent.com"
 _MBPP = f"{_GITHUB}/google-research/google-research/master/mbpp"
-_LIVECODEBENCH = "https://huggingface.co/datasets/livecodebench/code_generation_lite/resolve/main"
+_DATASETS = "https://huggingface.co/datasets"
+_LIVECODEBENCH = f"{_DATASETS}/livecodebench/code_generation_lite/resolve/main"
 # A release is its own part and all the earlier ones.
 _LIVECODEBENCH_PARTS = [
     Published(f"livecodebench-{part}.jsonl", f"{_LIVECODEBENCH}/test{part if part > 1 else ''}.jsonl")
@@ -57,6 +58,15 @@ BENCHMARKS: dict[str, list[Published]] = {
         )
     ],
     **{f"livecodebench-v{release}": _LIVECODEBENCH_PARTS[:release] for release in range(1, 7)},
+    **{
+        f"swebench-{name.lower()}": [
+            Published(
+                f"swebench-{name.lower()}.parquet",
+                f"{_DATASETS}/SWE-bench/SWE-bench_{name}/resolve/main/data/test-00000-of-00001.parquet",
+            )
+        ]
+        for name in ("Lite", "Verified")
+    },
 }
 
 

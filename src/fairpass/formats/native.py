@@ -64,7 +64,11 @@ def build_task(fields: Mapping[str, Any]) -> Task:
     except ValidationError as error:
         raise ValueError(explain(error, "scorer")) from None
     try:
-        return Task.model_validate({**fields, "scorer": scorer, "date": date})
+        environment = scorer.environment_type.model_validate(fields.get("environment", {}))
+    except ValidationError as error:
+        raise ValueError(explain(error, "environment")) from None
+    try:
+        return Task.model_validate({**fields, "environment": environment, "scorer": scorer, "date": date})
     except ValidationError as error:
         raise ValueError(explain(error)) from None
 
@@ -76,7 +80,9 @@ def explain(error: ValidationError, *within: str) -> str:
         said = {
             "missing": " is missing",
             "extra_forbidden": " is not a known field",
-            "string_pattern_mismatch": " is not a Python name",
+            "string_pattern_mismatch": " is not a Python name"
+            if "scorer" in within
+            else " has a character it may not",
         }.get(problem["type"], f": {problem['msg'].removeprefix('Value error, ')}")
         problems.append(f"`{place}`{said}")
     return "; ".join(problems)

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from fairpass.core.errors import InputError
@@ -24,6 +25,8 @@ class Record:
 
     def __init__(self, value: Any, where: str, columnar: bool = False) -> None:
         self.columnar = columnar
+        self.folder = Path()
+        """Where a relative path in it starts."""
         self.value = value
         self.where = where
         self._written: dict[str, Any] = {}

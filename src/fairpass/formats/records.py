@@ -38,7 +38,10 @@ def read_records(path: Path, list_name: str) -> Iterator[Record]:
     for file in files_in(path) if path.is_dir() else [path]:
         read = {".parquet": _read_parquet, ".toml": _read_toml}.get(_suffix(file), _read_json)
         try:
-            yield from (record for record in read(file, list_name) if not record.is_blank)
+            for record in read(file, list_name):
+                record.folder = file.parent
+                if not record.is_blank:
+                    yield record
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}") from None
 

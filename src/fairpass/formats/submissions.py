@@ -1,4 +1,4 @@
-"""Reads what a model wrote, from human-eval's, EvalPlus's or LiveCodeBench's files, or as chat replies."""
+"""Reads what a model wrote, from other graders' files, or as chat replies."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,15 +8,16 @@ from typing import Any
 from fairpass.core.errors import InputError
 from fairpass.core.sample import Attempt, Form, Sample
 from fairpass.core.text import some_of
-from fairpass.formats import evalplus, mbpp
+from fairpass.formats import evalplus, mbpp, swebench
 from fairpass.formats.ids import TaskIds
 from fairpass.formats.record import Record, field_name
 from fairpass.formats.records import files_in, given_records, read_records
 from fairpass.formats.tasks import Source
 
-_ID_FIELDS = ("task_id", "question_id", "id")
+_ID_FIELDS = ("task_id", "question_id", swebench.ID_FIELD, "id")
 # In order of preference: code that someone has already extracted comes before a raw reply.
 _TEXT_FIELDS: dict[str, Form] = {
+    swebench.PATCH_FIELD: "program",
     "solution": "program",
     "completion": "completion",
     "code_list": "program",
@@ -24,6 +25,7 @@ _TEXT_FIELDS: dict[str, Form] = {
     **dict.fromkeys(
         ("reply", "response", "output_list", "all_code", "generation", "output", "content"), "completion"
     ),
+    "patch": "program",
 }
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 _RESULTS_FILES = ("_results.jsonl", "eval_results.json")
@@ -66,7 +68,9 @@ class SampleReader:
         for file in self._data_files(path) if path.is_dir() else [path]:
             for record in read_records(file, "samples"):
                 is_results = "eval" in record and not any(name in record for name in _ID_FIELDS)
-                yield from evalplus.samples_in_results(record) if is_results else [record]
+                yield from (
+                    evalplus.samples_in_results(record) if is_results else swebench.predictions_in(record)
+                )
 
     def _data_files(self, folder: Path) -> list[Path]:
         """Other graders leave their results beside the samples, which would then count twice."""
@@ -101,8 +105,12 @@ class SampleReader:
         present = [name for name in offered if name in record.names]
         if len(present) > 1 and mbpp.recognises(record):  # Its `code` is the reference.
             present = [name for name in present if name != "code"]
+        if len(present) > 1:  # So is `patch`, beside a model's answer.
+            present = [name for name in present if name != "patch"]
         if not present:
-            wanted = f"`{self._field}`" if self._field else "`completion`, `solution` or `reply`"
+            wanted = (
+                f"`{self._field}`" if self._field else "`completion`, `solution`, `reply` or `model_patch`"
+            )
             raise record.error(
                 f"this submission has no {wanted}: {record.describe()}. Name one with --field."
             )

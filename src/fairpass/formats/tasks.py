@@ -8,14 +8,16 @@ from typing import Any
 from fairpass import starter
 from fairpass.core.errors import InputError
 from fairpass.core.task import Task
-from fairpass.formats import downloads, evalplus, human_eval, livecodebench, mbpp, native
+from fairpass.environments.recipe import Recipe
+from fairpass.environments.sources import is_local
+from fairpass.formats import downloads, evalplus, human_eval, livecodebench, mbpp, native, swebench, swesmith
 from fairpass.formats.record import Record
 from fairpass.formats.records import given_records, read_records
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
-# HumanEval+ rows have HumanEval's fields too, so EvalPlus is asked first.
-_FORMATS = (evalplus, livecodebench, mbpp, human_eval, native)
+# HumanEval+ rows have HumanEval's fields too, and SWE-smith's have SWE-bench's, so each is asked first.
+_FORMATS = (evalplus, livecodebench, mbpp, human_eval, swesmith, swebench, native)
 
 
 def read_tasks(source: Source) -> Iterator[Task]:
@@ -52,13 +54,25 @@ def _locate(source: str | os.PathLike[str]) -> list[Path]:
 def _read_task(record: Record) -> Task:
     reader = next((format for format in _FORMATS if format.recognises(record)), None)
     if reader is None:
-        looks_like_sample = any(name in record for name in ("completion", "solution", "code_list"))
+        looks_like_sample = any(
+            name in record for name in ("completion", "solution", "code_list", "model_patch")
+        )
         hint = " Tasks come first, then submissions." if looks_like_sample else ""
         raise record.error(
-            "this is not a task in the format of HumanEval, MBPP, EvalPlus, LiveCodeBench or fairpass: "
+            "this is not a task in the format of HumanEval, MBPP, EvalPlus, LiveCodeBench, SWE-bench "
+            "or fairpass: "
             f"{record.describe()}.{hint}"
         )
     try:
-        return native.build_task(reader.read_task(record))
+        return _anchored(native.build_task(reader.read_task(record)), record.folder)
     except ValueError as error:
         raise record.error(str(error)) from None
+
+
+def _anchored(task: Task, folder: Path) -> Task:
+    """A local source is relative to the file that names it."""
+    recipe = task.environment
+    if not (isinstance(recipe, Recipe) and is_local(recipe.source)):
+        return task
+    source = os.path.abspath(folder / os.path.expanduser(recipe.source))
+    return task.model_copy(update={"environment": recipe.model_copy(update={"source": source})})

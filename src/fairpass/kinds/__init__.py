@@ -2,9 +2,11 @@
 
 from fairpass.core.task import Scorer
 from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.kinds.stdio.scorer import StdioScorer
 
 SCORERS: dict[str, type[Scorer]] = {
     "function": FunctionScorer,
     "stdio": StdioScorer,
+    "repo": RepoScorer,
 }

@@ -1,6 +1,8 @@
 """Why samples got their verdicts."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.padding import Padding
@@ -15,6 +17,7 @@ from fairpass.report.terminal import COLOURS, columns, plain
 
 _MAX_CHECKS = 12
 _MAX_CODE_CHARACTERS = 20_000
+_MAX_LOG_LINES = 40
 _MAX_GIST = 70
 
 
@@ -24,8 +27,8 @@ def verdict_text(result: Result) -> Text:
 
 
 def gist(result: Result) -> Text:
-    """The last line of the detail, which says what happened."""
-    text = plain(result.detail.rpartition("\n")[2], "dim")
+    """The line of the detail that says what happened: of a failure the last, and of an error the first."""
+    text = plain(result.detail.split("\n")[0 if result.outcome == "error" else -1], "dim")
     text.truncate(_MAX_GIST, overflow="ellipsis")
     return text
 
@@ -47,23 +50,49 @@ def print_sample(console: Console, result: Result) -> None:
         _section(console, title, _checks(result.checks))
     if result.repairs:
         _section(console, "Repairs", plain("\n".join(result.repairs)))
+    if result.notes:
+        _section(console, "Notes on the task", plain("\n".join(result.notes)))
+    if result.environment:
+        _section(console, "Environment", _environment(result.environment))
     if result.code:
         code = printable(result.code[:_MAX_CODE_CHARACTERS].rstrip())
-        _section(
-            console, "Code", Syntax(code, "python", theme="ansi_dark", line_numbers=True, word_wrap=True)
+        title, language = (
+            ("Patch", "diff") if re.search(r"^\+\+\+ ", code, re.MULTILINE) else ("Code", "python")
         )
+        _section(console, title, Syntax(code, language, theme="ansi_dark", line_numbers=True, word_wrap=True))
     elif result.submission.strip():
         _section(console, "Submission", plain(result.submission[:_MAX_CODE_CHARACTERS]))
     if result.output:
-        _section(console, "Printed", plain(result.output.rstrip()))
+        _section(
+            console,
+            "Printed",
+            plain(_end_of(result.output) if result.environment else result.output.rstrip()),
+        )
+
+
+def _end_of(log: str) -> str:
+    lines = log.rstrip().split("\n")
+    return "\n".join(["... (--json has more)"] * (len(lines) > _MAX_LOG_LINES) + lines[-_MAX_LOG_LINES:])
+
+
+def _environment(facts: Mapping[str, Any]) -> Table:
+    table = columns("left", "left")
+    for name, value in facts.items():
+        parts = map(" ".join, value.items()) if isinstance(value, dict) else value
+        if value:
+            table.add_row(name, plain(value if isinstance(value, str) else ", ".join(parts)))
+    return table
 
 
 def _section(console: Console, title: str, body: Table | Text | Syntax) -> None:
-    console.print("", Text(title, "bold"), Padding(body, (0, 0, 0, 2), expand=False), sep="\n")
+    console.print(
+        "", Text(title, "bold"), Padding(body, (0, 0, 0, 2), expand=isinstance(body, Table)), sep="\n"
+    )
 
 
 def _checks(checks: Sequence[Check]) -> Table:
     table = columns("left", "left", "left")
+    table.columns[0].no_wrap = table.columns[1].no_wrap = True
     joined = _join_runs(checks)
     for check in joined[:_MAX_CHECKS]:
         numbers = f"{check.first}" + (f"-{check.first + check.tests - 1}" if check.tests > 1 else "")

@@ -1,16 +1,22 @@
 """Chooses a back end, and explains one that will not start."""
 
 import compileall
-import platform
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from fairpass.core.errors import InputError, SetupError
+from fairpass.sandbox import engines
+from fairpass.sandbox.bubblewrap import Bubblewrap
 from fairpass.sandbox.cache import cache_folder
+from fairpass.sandbox.containers import USUAL_IMAGE, Containers
+from fairpass.sandbox.install import find_bubblewrap
 from fairpass.sandbox.launch import Backend
+from fairpass.sandbox.unconfined import Unconfined
 from fairpass.sandbox.view import GUEST_FOLDER
 
+_NAMES = ("bubblewrap", *engines.NAMES, "none")
 _SETTINGS_THAT_FORBID_NAMESPACES = {
     "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
     "kernel.unprivileged_userns_clone": ("0", "1"),
@@ -18,20 +24,19 @@ _SETTINGS_THAT_FORBID_NAMESPACES = {
 }
 
 
-def choose(name: str, hidden: Iterable[Path] = ()) -> Backend:
-    """`hidden` paths stay out of sight even if they lie within a system folder."""
-    if name not in ("bubblewrap", "none"):
-        raise InputError(f"there is no sandbox called {name!r}; choose bubblewrap or none")
-    if sys.platform != "linux":
-        raise SetupError(
-            "fairpass runs code only on Linux. Use a Linux virtual machine, or WSL 2 on Windows."
-        )
+def choose(name: str | None, hidden: Iterable[Path] = ()) -> Backend:
+    """By default bubblewrap on Linux, and a container elsewhere.
 
-    from fairpass.sandbox.bubblewrap import Bubblewrap
-    from fairpass.sandbox.install import find_bubblewrap
-    from fairpass.sandbox.unconfined import Unconfined
-
+    `hidden` paths stay out of sight even if they lie within a system folder.
+    """
+    if name not in (None, *_NAMES):
+        raise InputError(f"there is no sandbox called {name!r}; choose from {', '.join(_NAMES)}")
     _compile_guest()
+    if name in engines.NAMES or (name is None and sys.platform != "linux"):
+        engine = engines.Engine(name) if name else engines.any_engine()
+        return Containers(engine, os.environ.get("FAIRPASS_IMAGE") or USUAL_IMAGE)
+    if sys.platform != "linux":
+        raise SetupError(f"--sandbox {name} works only on Linux; use podman or docker")
     return Unconfined() if name == "none" else Bubblewrap(find_bubblewrap(), [*hidden, cache_folder()])
 
 
@@ -40,20 +45,14 @@ def _compile_guest() -> None:
     compileall.compile_dir(GUEST_FOLDER, quiet=2)
 
 
-def runtime() -> dict[str, str]:
-    """What graded code runs on."""
-    from importlib.metadata import version
-
-    return {"python": platform.python_version(), "numpy": version("numpy"), "machine": platform.machine()}
-
-
 def remedy(complaint: str, settings: Path = Path("/proc/sys")) -> str:
     for setting, (forbidding, allowing) in _SETTINGS_THAT_FORBID_NAMESPACES.items():
         file = settings / setting.replace(".", "/")
         if file.exists() and file.read_text().strip() == forbidding:
             return (
                 f"This machine forbids user namespaces ({setting} is {forbidding}). "
-                f"An administrator can allow them: sudo sysctl -w {setting}={allowing}"
+                f"An administrator can allow them: sudo sysctl -w {setting}={allowing}. "
+                "Or use --sandbox docker."
             )
     if "shared libraries" in complaint or "No module named" in complaint or "Permission denied" in complaint:
         return (

@@ -1,41 +1,39 @@
-"""The default back end: one long-lived bubblewrap sandbox for each worker."""
+"""The default back end: one long-lived bubblewrap sandbox for each worker, and one for each workspace."""
 
 import json
 import os
 import platform
-from collections.abc import Iterable
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from fairpass.core.sandbox import Isolation
-from fairpass.sandbox.launch import Process, guest_command, guest_variables, spawn
+from fairpass.core.workspace import Layout
+from fairpass.sandbox.containers import Containers
+from fairpass.sandbox.engines import Engine, any_engine
+from fairpass.sandbox.launch import Backend, Process, guest_command, guest_variables, spawn
 from fairpass.sandbox.seccomp import build_filter
+from fairpass.sandbox.users import drops_root, own_ids, sandbox_user
 from fairpass.sandbox.view import GUEST_PARENT, View
 
-_NOBODY = 65534
-_NAMESPACES = ("user", "pid", "net", "ipc", "uts", "cgroup-try")
+_NAMESPACES = ("user", "pid", "ipc", "uts", "cgroup-try")
+_HOSTS = "127.0.0.1 localhost sandbox\n"
 
 
-def _own_ids(kind: str) -> list[range]:
-    rows = (line.split() for line in Path(f"/proc/self/{kind}_map").read_text().splitlines())
-    return [range(int(first), int(first) + int(count)) for first, _, count in rows]
-
-
-def _can_become_nobody() -> bool:
-    # A "root" with no other ids to use is an ordinary user inside someone's user namespace.
-    return os.geteuid() == 0 and all(any(_NOBODY in ids for ids in _own_ids(kind)) for kind in ("uid", "gid"))
-
-
-class Bubblewrap:
+class Bubblewrap(Backend):
     name = "bubblewrap"
 
     def __init__(self, program: Path, hidden: Iterable[Path] = ()) -> None:
         self.program = program
-        self._view = View(hidden)
+        self.system = platform.machine()
+        with suppress(OSError):
+            self.system += " " + platform.freedesktop_os_release()["PRETTY_NAME"]
+        self._hidden = list(hidden)
         self._filter = build_filter(platform.machine())
-        self._drops_root = _can_become_nobody()
-        self._user = _NOBODY if self._drops_root else os.geteuid()
+        self._user = sandbox_user()
 
     def isolation(self) -> Isolation:
         namespaces = ["user", "pid", "mount", "ipc", "network", "uts"]
@@ -44,6 +42,36 @@ class Bubblewrap:
         )
 
     def start(self, hash_seed: int, errors: IO[bytes]) -> Process:
+        view = View.for_samples(self._hidden)
+        words = ["--unshare-net", *view.arguments()]
+        return self._start(view, words, {"hosts": _HOSTS}, "supervisor", guest_variables(hash_seed), errors)
+
+    def start_workspace(self, layout: Layout, errors: IO[bytes]) -> Process:
+        view = View.for_workspace(self._hidden, layout)
+        words = ["--unshare-net"] * (not layout.network) + view.arguments()
+        etc = {
+            "hosts": _HOSTS + (_hosts_file() if layout.network else ""),
+            "passwd": f"sandbox:x:{self._user}:{self._user}::/tmp:/bin/bash\n",
+            "group": f"sandbox:x:{self._user}:\n",
+        }
+        return self._start(view, words, etc, "workspace", {}, errors)
+
+    def for_image(self, image: str) -> Backend:
+        return Containers(self._engine, image, with_numpy=False)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return any_engine()
+
+    def _start(
+        self,
+        view: View,
+        options: list[str],
+        etc: Mapping[str, str],
+        role: str,
+        variables: Mapping[str, str],
+        errors: IO[bytes],
+    ) -> Process:
         with ExitStack() as ours, ExitStack() as theirs:
             passed: list[int] = []
 
@@ -54,30 +82,36 @@ class Bubblewrap:
 
             words = [str(self.program), *(f"--unshare-{name}" for name in _NAMESPACES)]
             # The guest keeps only the two capabilities that make namespaces, and a sample gets none.
-            words += ["--cap-add", "ALL", "--as-pid-1", "--hostname", "sandbox", *self._view.arguments()]
-            words += ["--dir", "/etc", "--perms", "0444"]
-            words += ["--file", hand_over(_pipe_of(b"127.0.0.1 localhost sandbox\n")), "/etc/hosts"]
+            words += ["--cap-add", "ALL", "--as-pid-1", "--hostname", "sandbox", "--dir", "/etc", *options]
+            for name, text in etc.items():
+                words += ["--perms", "0444", "--file", hand_over(_file_of(text.encode())), f"/etc/{name}"]
             words += ["--remount-ro", "/", "--chdir", "/tmp"]
             if self._filter:
-                words += ["--seccomp", hand_over(_pipe_of(self._filter))]
-            if self._drops_root:
+                words += ["--seccomp", hand_over(_file_of(self._filter))]
+            if drops_root():
                 (info, info_end), (gate_end, gate) = os.pipe(), os.pipe()
                 ours.callback(os.close, info)
                 ours.callback(os.close, gate)
                 words += ["--info-fd", hand_over(info_end), "--userns-block-fd", hand_over(gate_end)]
-            words += guest_command(str(self._view.python), GUEST_PARENT, str(self._user))
-            process = spawn(words, guest_variables(hash_seed) | self._view.variables, errors, "/", passed)
+            words += guest_command(str(view.python), GUEST_PARENT, role, str(self._user))
+            process = spawn(words, {**variables, **view.variables}, errors, "/", passed)
             theirs.close()
-            if self._drops_root:
+            if drops_root():
                 _map_all_ids(info)
             return process
 
 
-def _pipe_of(content: bytes) -> int:
-    reader, writer = os.pipe()
-    os.write(writer, content)
-    os.close(writer)
-    return reader
+def _hosts_file() -> str:
+    with suppress(OSError):
+        return Path("/etc/hosts").read_text(errors="replace")
+    return ""
+
+
+def _file_of(content: bytes) -> int:
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        return os.dup(file.fileno())
 
 
 def _map_all_ids(info_fd: int) -> None:
@@ -89,5 +123,5 @@ def _map_all_ids(info_fd: int) -> None:
             return  # It has failed, and said why on its standard error.
         info += chunk
     for kind in ("uid", "gid"):
-        lines = "".join(f"{ids.start} {ids.start} {len(ids)}\n" for ids in _own_ids(kind))
+        lines = "".join(f"{ids.start} {ids.start} {len(ids)}\n" for ids in own_ids(kind))
         Path(f"/proc/{json.loads(info)['child-pid']}/{kind}_map").write_text(lines)

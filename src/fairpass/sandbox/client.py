@@ -1,29 +1,34 @@
-"""The host's end of one sandbox."""
+"""The host's end of one worker's sandboxes."""
 
-import json
-import os
-import subprocess
-import tempfile
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from fairpass.core.errors import SandboxError
-from fairpass.core.sandbox import Code, Ending, Exam, Examined, Limits, Sitting
-from fairpass.sandbox.guest.channel import Channel
-from fairpass.sandbox.launch import Backend, Process
+from fairpass.core.errors import BrokenTask, SandboxError, SetupError
+from fairpass.core.limits import Ending, Limits
+from fairpass.core.sandbox import Code, Exam, Examined, Sitting
+from fairpass.core.verdict import Reason
+from fairpass.core.workspace import Layout, Workspace
+from fairpass.sandbox.connection import Connection
+from fairpass.sandbox.guest.protocol import EXAM
+from fairpass.sandbox.launch import Backend
+from fairpass.sandbox.layers import NoRoom
+from fairpass.sandbox.workspace import GuestWorkspace
 
 
 class WarmSandbox:
     """Starts on first use, and again after a failure. For one thread at a time, except for `cancel`."""
 
     def __init__(self, backend: Backend, hash_seed: int = 0) -> None:
+        self.system = backend.system
         self._backend = backend
-        self._hash_seed = hash_seed
-        self._process: Process | None = None
+        self._warm = Connection(partial(backend.start, hash_seed))
         self._exam: Exam | None = None
+        self._for_image: dict[str, Backend] = {}
+        self._workspaces: set[Connection] = set()
         self._cancelled = False
-        self._lock = threading.Lock()
 
     def run(self, code: Code, stdin: str, limits: Limits) -> Ending:
         return Ending(**self._ask(b"p", {**_describe(code), "stdin": stdin, "limits": limits._asdict()}))
@@ -35,58 +40,58 @@ class WarmSandbox:
         of_the_judge = [reply.pop(name) for name in Examined._fields[1:]]
         return Examined(Ending(**reply), *of_the_judge)
 
+    @contextmanager
+    def open(self, layout: Layout) -> Iterator[Workspace]:
+        workspace = GuestWorkspace(self._backend_for(layout.image) if layout.image else self._backend, layout)
+        self._workspaces.add(workspace.connection)
+        try:
+            if self._cancelled:
+                raise SandboxError("cancelled")
+            try:
+                workspace.lay_out()
+            except SandboxError as error:
+                if layout.image:
+                    raise BrokenTask(
+                        f"the image cannot be used: {error}", Reason.BROKEN_ENVIRONMENT
+                    ) from None
+                raise
+            yield workspace
+        finally:
+            self._workspaces.remove(workspace.connection)
+            workspace.connection.close()
+
+    def image_id(self, image: str) -> str:
+        return self._backend_for(image).system
+
     def cancel(self) -> None:
         """Drop the job under way, and refuse any more."""
-        with self._lock:
-            self._cancelled = True
-            if self._process and self._process.stdin:
-                # Closes the pipe but keeps its number, which the other thread may be about to write to.
-                with open(os.devnull, "wb") as null:
-                    os.dup2(null.fileno(), self._process.stdin.fileno(), inheritable=False)
-
-    def close(self) -> str:
-        """Returns what the guest wrote to its standard error."""
-        with self._lock:
-            process, self._process, self._exam = self._process, None, None
-        if process is None:
-            return ""
-        # The guest ends, and takes every sample with it, when its input closes. So too if the host is killed.
-        try:
-            process.communicate(timeout=10)
-        except subprocess.TimeoutExpired:
-            process.kill()
-        with self._errors:
-            self._errors.seek(0)
-            return self._errors.read()[-2000:].decode(errors="replace").strip()
+        self._cancelled = True
+        for connection in [self._warm, *self._workspaces.copy()]:
+            connection.cancel()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self.close()
+        self._warm.close()
 
     def _ask(self, kind: bytes, job: dict[str, Any], exam: Exam | None = None) -> Any:
-        try:
-            self._start()
-            if exam is not None and exam != self._exam:
-                self._channel.send(b"e", json.dumps(exam._asdict()).encode())
-                self._exam = exam
-            self._channel.send(kind, json.dumps(job).encode())
-            return json.loads(self._channel.receive()[1])
-        except (EOFError, OSError) as error:
-            lines = self.close().splitlines()
-            raise SandboxError(" ".join(lines[-2:]) or str(error) or "the sandbox has ended") from None
+        if not self._warm.is_open:
+            self._exam = None
+        if exam is None or exam == self._exam:
+            return self._warm.ask(kind, job)
+        self._exam = exam
+        return self._warm.ask(kind, job, first=(EXAM, exam._asdict()))
 
-    def _start(self) -> None:
-        with self._lock:
-            if self._cancelled:
-                raise EOFError("cancelled")
-            if self._process is None:
-                self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-                self._process = self._backend.start(self._hash_seed, self._errors)
-                assert self._process.stdin is not None
-                assert self._process.stdout is not None
-                self._channel = Channel(self._process.stdout, self._process.stdin.fileno())
+    def _backend_for(self, image: str) -> Backend:
+        if image not in self._for_image:
+            try:
+                self._for_image = {image: self._backend.for_image(image)}
+            except NoRoom:
+                raise
+            except SetupError as error:
+                raise BrokenTask(f"the image {image} cannot be run: {error}", Reason.UNSUPPORTED) from None
+        return self._for_image[image]
 
 
 def _describe(code: Code) -> dict[str, Any]:

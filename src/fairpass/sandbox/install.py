@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from fairpass.core.errors import SetupError
+from fairpass.sandbox import conda
 from fairpass.sandbox.cache import cache_folder
 
 _OLDEST = (0, 5)
@@ -41,30 +42,8 @@ def find_bubblewrap() -> Path:
                 log.warning(
                     "bubblewrap is missing or too old, so fetching it from conda-forge into %s", folder
                 )
-                _fetch(folder)
+                conda.install(["bubblewrap"], folder / "env")
                 finished.touch()
-        except Exception as error:  # py-rattler's errors share no base class.
-            cause = str(error).partition("\n")[0]
-            raise SetupError(f"bubblewrap is missing, and fetching it failed ({cause}). {_BY_HAND}") from None
+        except (OSError, conda.CondaError) as error:
+            raise SetupError(f"bubblewrap is missing, and fetching it failed ({error}). {_BY_HAND}") from None
     return program
-
-
-def _fetch(folder: Path) -> None:
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    import rattler
-
-    async def fetch() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            ["bubblewrap"],
-            gateway=rattler.Gateway(cache_dir=folder / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, folder / "env", cache_dir=folder / "packages", show_progress=False)
-
-    # On a thread of its own, since the caller's may be running an event loop, as a notebook's is.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(lambda: asyncio.run(fetch())).result()
-    shutil.rmtree(folder / "index", ignore_errors=True)

@@ -1,25 +1,39 @@
 """What every back end needs in order to start the guest."""
 
+import platform
 import subprocess
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from typing import IO, Protocol
 
 from fairpass.core.sandbox import Isolation
+from fairpass.core.workspace import Layout
 
 Process = subprocess.Popen[bytes]
 
 
 class Backend(Protocol):
     name: str
+    system: str
 
     def isolation(self) -> Isolation: ...
 
+    def runtime(self) -> dict[str, str]:
+        """What functions and programs run on."""
+        return {"python": platform.python_version(), "numpy": version("numpy")}
+
     def start(self, hash_seed: int, errors: IO[bytes]) -> Process: ...
 
+    def start_workspace(self, layout: Layout, errors: IO[bytes]) -> Process: ...
 
-def guest_command(python: str, guest_parent: str, user: str) -> list[str]:
-    start = f"import sys; sys.path.insert(0, {guest_parent!r}); from guest.supervisor import main; main()"
-    return [python, "-Wignore", "-sSBc", start, user]
+    def for_image(self, image: str) -> "Backend":
+        """Raises SetupError if that image cannot be run here."""
+
+
+def guest_command(python: str, guest_parent: str, role: str, user: str) -> list[str]:
+    start = f"import sys; sys.path.insert(0, {guest_parent!r}); from guest.{role} import main; main()"
+    # An image's own PYTHONHOME must not reach a workspace's guest. The supervisor needs its variables.
+    return [python, "-Wignore", *["-I", "-Xutf8"] * (role == "workspace"), "-sSBc", start, user]
 
 
 def guest_variables(hash_seed: int) -> dict[str, str]:

@@ -1,9 +1,13 @@
-"""The file system that a sandbox sees: system programs, Python's standard library and numpy, read-only."""
+"""The file system that a sandbox sees: system programs and Python's standard library, read-only."""
 
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Self
+
+from fairpass.core.workspace import Layout
+from fairpass.sandbox.guest.protocol import PRISTINE
 
 GUEST_FOLDER = Path(__file__).parent / "guest"
 GUEST_PARENT = "/opt/fairpass"
@@ -11,6 +15,21 @@ GUEST_PARENT = "/opt/fairpass"
 _PACKAGES = "/opt/packages"
 _OWN_PYTHON = Path("/opt/python")
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
+# What compilers and whole projects need as well.
+_MORE_OF_THE_SYSTEM = (
+    *("/sbin", "/usr/sbin", "/usr/libexec", "/usr/include", "/usr/share"),
+    *("/usr/local/bin", "/usr/local/lib", "/usr/local/include"),
+)
+_SETTINGS = (
+    "alternatives",
+    "ld.so.cache",
+    "mime.types",
+    "protocols",
+    "services",
+    "os-release",
+    "fonts",
+    "ssl/certs",
+)
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _LINKS = {
     "/dev/fd": "/proc/self/fd",
@@ -36,12 +55,34 @@ def _numpy_folders() -> list[Path]:
 
 
 class View:
-    def __init__(self, hidden: Iterable[Path]) -> None:
+    @classmethod
+    def for_samples(cls, hidden: Iterable[Path]) -> Self:
+        view = cls(hidden, _SYSTEM)
+        view._shown |= {Path(_PACKAGES, folder.name): folder for folder in _numpy_folders()}
+        return view
+
+    @classmethod
+    def for_workspace(cls, hidden: Iterable[Path], layout: Layout) -> Self:
+        view = cls(
+            hidden, [path for path in _SYSTEM if not path.startswith("/usr/share")] + [*_MORE_OF_THE_SYSTEM]
+        )
+        settings = [Path("/etc", name) for name in (*_SETTINGS, *["resolv.conf"] * layout.network)]
+        view._shown |= {path: path for path in settings if path.exists()}
+        view._shown |= {Path(mount.inside): mount.outside for mount in layout.mounts}
+        view._shown |= {Path(PRISTINE): layout.tree} if layout.tree else {}
+        view._writable = {Path(mount.inside) for mount in layout.mounts if mount.writable}
+        view._folders = {Path(layout.folder), Path("/dev/pts")}
+        view._links["/dev/ptmx"] = "pts/ptmx"
+        return view
+
+    def __init__(self, hidden: Iterable[Path], system: Iterable[str]) -> None:
         prefix = Path(sys.base_prefix).resolve()
         self.variables = {"PATH": "/usr/bin:/bin", "PYTHONPATH": _PACKAGES, "HOME": "/tmp"}
         self._links = dict(_LINKS)
         self._shown: dict[Path, Path] = {}
-        for path in map(Path, _SYSTEM):
+        self._writable: set[Path] = set()
+        self._folders: set[Path] = set()
+        for path in map(Path, system):
             if path.is_symlink():
                 self._links[str(path)] = str(path.readlink())
             elif path.is_dir():
@@ -57,7 +98,6 @@ class View:
             self.variables["PATH"] = f"{self.python.parent}:{self.variables['PATH']}"
 
         self._masks = sorted(set(self._places_to_mask([path.resolve() for path in hidden])))
-        self._shown |= {Path(_PACKAGES, folder.name): folder for folder in _numpy_folders()}
         self._shown[Path(GUEST_PARENT, "guest")] = GUEST_FOLDER
 
     def _places_to_mask(self, hidden: list[Path]) -> Iterator[tuple[Path, bool]]:
@@ -74,10 +114,10 @@ class View:
         """For bubblewrap."""
         words = ["--proc", "/proc", "--tmpfs", "/tmp", "--chmod", "1777", "/tmp"]
         parents = {parent for path in (*self._shown, *map(Path, self._links)) for parent in path.parents}
-        for parent in sorted(parents - {Path("/")}):
+        for parent in sorted((parents | self._folders) - {Path("/"), Path("/tmp")}):
             words += ["--dir", str(parent)]  # Or bubblewrap would make it for its own user alone.
         for inside, outside in self._shown.items():
-            words += ["--ro-bind", str(outside), str(inside)]
+            words += ["--bind" if inside in self._writable else "--ro-bind", str(outside), str(inside)]
         for path, is_folder in self._masks:
             empty_folder = ["--tmpfs", str(path), "--remount-ro", str(path)]
             words += empty_folder if is_folder else ["--ro-bind", "/dev/null", str(path)]

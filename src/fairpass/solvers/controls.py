@@ -16,4 +16,4 @@ def empty(task: Task) -> Attempt:
     return Attempt("")
 
 
-CONTROLS: dict[str, Control] = {"reference": reference, "empty": empty}
+CONTROLS: dict[str, Control] = {"reference": reference, "empty": empty, "gold": reference}

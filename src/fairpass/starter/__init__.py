@@ -8,5 +8,6 @@ TASKS = {
     "starter": _FOLDER / "tasks",
     "starter/function": _FOLDER / "tasks/function",
     "starter/stdio": _FOLDER / "tasks/stdio",
+    "starter/repo": _FOLDER / "tasks/repo",
 }
 EXAMPLES = _FOLDER / "examples"

@@ -70,7 +70,9 @@ class Store:
             "metrics": verdict.metrics,
             "flags": verdict.flags,
             "code": extraction.code,
-            "repairs": extraction.repairs,
+            "repairs": extraction.repairs + verdict.repairs,
+            "notes": verdict.notes,
+            "environment": verdict.environment,
             "cut_off": extraction.cut_off,
             "fingerprint": extraction.fingerprint,
         }
@@ -132,5 +134,5 @@ def _result(
         Check(suite, first, tests, Reason(why), detail)
         for suite, first, tests, why, detail in fields.get("checks", ())
     )
-    fields |= {name: tuple(fields.get(name, ())) for name in ("repairs", "flags")}
+    fields |= {name: tuple(fields.get(name, ())) for name in ("repairs", "flags", "notes")}
     return Result(task_id, number, reason.outcome, reason, submission=json.loads(attempt)["text"], **fields)

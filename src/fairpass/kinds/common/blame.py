@@ -4,7 +4,7 @@ import signal
 from collections.abc import Sequence
 
 from fairpass.core.errors import BrokenTask
-from fairpass.core.sandbox import Ending
+from fairpass.core.limits import Ending
 from fairpass.core.task import Environment
 from fairpass.core.verdict import BASE_PASS, BASE_SUITE, TIMEOUTS, Check, Reason, Verdict
 

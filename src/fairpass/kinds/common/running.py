@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from fairpass.core.errors import BrokenTask
-from fairpass.core.sandbox import Code, Limits
+from fairpass.core.limits import Limits
+from fairpass.core.sandbox import Code
 from fairpass.core.task import Environment, Frozen
 from fairpass.kinds.common.source import compiles
 

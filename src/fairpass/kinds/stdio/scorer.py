@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from fairpass.core.errors import BrokenTask
+from fairpass.core.limits import Ending
 from fairpass.core.sample import Attempt, Extraction
-from fairpass.core.sandbox import Ending
 from fairpass.core.task import Calibration, Context, Frozen, Scorer, Task
 from fairpass.core.verdict import TIMEOUTS, Check, Reason, Verdict
 from fairpass.kinds.common import blame, running

@@ -5,4 +5,8 @@ supervisor          takes jobs from the host and enforces limits; never runs for
     submission      one sample, in namespaces of its own
   zygote
     judge           one task's tests, in namespaces of its own; talks to the submission over two pipes
+
+workspace           holds one project's files; applies patches, and enforces limits on each command
+  command           a shell script, such as a build or a test run
+    fairpass_reporters    within the project's own Python: reports each test's result
 """

@@ -13,6 +13,9 @@ class Namespaces:
         linux.set_inspectable(False)
         self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
         self._renew_network()
+        # In a container these are folders, and would carry files from one child to the next.
+        shared = (b"/dev/shm", b"/dev/mqueue", b"/var/tmp")
+        self._also_tmp = [path for path in shared if os.path.isdir(path) and not os.path.islink(path)]
 
     def prepare(self) -> int:
         """In the zygote, before the fork. Returns the process that adopts the child's orphans."""
@@ -25,6 +28,8 @@ class Namespaces:
         linux.unshare(linux.NEW_MOUNTS | linux.NEW_IPC)
         linux.mount(b"proc", b"/proc")
         linux.mount(b"tmpfs", b"/tmp", b"size=%d,nr_inodes=%d" % (disk_bytes, disk_bytes // 4096 + 16))
+        for path in self._also_tmp:
+            linux.bind(b"/tmp", path)
         os.chdir("/tmp")
         linux.set_capabilities(0)
         linux.set_inspectable(True)  # Or /dev/stdin would not open.

@@ -7,13 +7,11 @@ import sys
 from contextlib import suppress
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
+from . import privileges
 from .channel import packet_pair, send_packet
 
 _START = "import sys; sys.path.insert(0, {!r}); from guest.zygote import main; main()"
 _CONTROL_FD = 9
-# Before Linux 5.14, RLIMIT_NPROC counts all of a user's processes on the host, not just the sandbox's.
-_COUNTS_BY_NAMESPACE = [int(part) for part in os.uname().release.split("-")[0].split(".")[:2]] >= [5, 14]
-_HOST_PROCESS_ALLOWANCE = 4096
 
 
 class SetupFailed(Exception):
@@ -44,6 +42,7 @@ class Jail:
         self, zygote: Zygote, fds: Sequence[int], limits: Dict[str, Any], max_processes: int
     ) -> None:
         self.control = zygote.control
+        self.ended_fd = self.control.fileno()
         self.status: Optional[int] = None
         self.cpu_seconds = 0.0
         send_packet(self.control, b"%d %d %d" % (limits["memory"], limits["disk"], max_processes), fds)
@@ -104,8 +103,6 @@ class Jails:
         return [z.jail for z in self._zygotes.values() if z.jail is not None and z.jail.status is None]
 
     def _max_processes(self, limit: int) -> int:
-        """RLIMIT_NPROC with room for one process too many, which the supervisor then sees and names."""
         if not self._isolated:
             return 0
-        ours = 1 + len(self._zygotes) + 2 * len(self._running()) + 1
-        return limit + 1 + (ours if _COUNTS_BY_NAMESPACE else _HOST_PROCESS_ALLOWANCE)
+        return privileges.most_processes(limit, ours=2 + len(self._zygotes) + 2 * len(self._running()))

@@ -5,22 +5,23 @@ import ctypes
 import fcntl
 import os
 import struct
-from typing import Any
+from typing import Any, Sequence
 
 NEW_MOUNTS = 0x00020000
 NEW_IPC = 0x08000000
 NEW_PIDS = 0x20000000
 NEW_NETWORK = 0x40000000
 
-_CAP_NET_ADMIN = 12
-_CAP_SYS_ADMIN = 21
+NAMESPACE_POWERS = (12, 21)  # CAP_NET_ADMIN, CAP_SYS_ADMIN
+
 _CAPABILITY_VERSION = 0x20080522
 _PR_SET_DUMPABLE = 4
 _PR_SET_KEEPCAPS = 8
+_PR_SET_SECCOMP, _SECCOMP_FILTER = 22, 2
 _PR_CAPBSET_DROP = 24
 _PR_CAP_AMBIENT, _AMBIENT_RAISE = 47, 2
 _CLONE_VM, _CLONE_FILES, _SIGCHLD = 0x100, 0x400, 17
-_MS_NOSUID, _MS_NODEV = 2, 4
+_MS_NOSUID, _MS_NODEV, _MS_BIND = 2, 4, 0x1000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -53,6 +54,21 @@ def mount(kind: bytes, target: bytes, options: bytes = b"") -> None:
     _checked(_mount(kind, target, kind, _MS_NOSUID | _MS_NODEV, options), "mount")
 
 
+def bind(source: bytes, target: bytes) -> None:
+    _checked(_mount(source, target, None, _MS_BIND, None), "mount")
+
+
+def mount_terminals() -> None:
+    _checked(_mount(b"devpts", b"/dev/pts", b"devpts", _MS_NOSUID, b"newinstance,ptmxmode=666"), "mount")
+
+
+def load_filter(steps: bytes) -> None:
+    if steps:
+        kept = ctypes.create_string_buffer(steps)
+        program = ctypes.create_string_buffer(struct.pack("HP", len(steps) // 8, ctypes.addressof(kept)))
+        _checked(_prctl(_PR_SET_SECCOMP, _SECCOMP_FILTER, ctypes.addressof(program), 0, 0), "seccomp")
+
+
 def set_inspectable(allowed: bool) -> None:
     """Whether other processes of this user may read this one's memory and descriptors."""
     _checked(_prctl(_PR_SET_DUMPABLE, allowed, 0, 0, 0), "prctl")
@@ -62,8 +78,12 @@ def set_capabilities(mask: int) -> None:
     _checked(_capset(_capability_header, struct.pack("6I", mask, mask, mask, 0, 0, 0)), "capset")
 
 
-def keep_only_namespace_powers(user: int) -> None:
-    """Become `user`, and keep, also across exec, just what it takes to make namespaces."""
+def become(user: int, kept: Sequence[int]) -> None:
+    """Become `user`, and keep, also across exec, just these capabilities."""
+    # A container starts with none to inherit, and they can be had only while the bounding set has them.
+    sets = ctypes.create_string_buffer(24)
+    _checked(_libc.capget(_capability_header, sets), "capget")
+    set_capabilities(struct.unpack_from("2I", sets)[1])
     for capability in range(64):
         _prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0)  # Fails past the kernel's last one.
     if user != os.getuid():
@@ -71,8 +91,8 @@ def keep_only_namespace_powers(user: int) -> None:
         os.setgroups([])
         os.setresgid(user, user, user)
         os.setresuid(user, user, user)
-    set_capabilities(1 << _CAP_SYS_ADMIN | 1 << _CAP_NET_ADMIN)
-    for capability in (_CAP_SYS_ADMIN, _CAP_NET_ADMIN):
+    set_capabilities(sum(1 << capability for capability in kept))
+    for capability in kept:
         _checked(_prctl(_PR_CAP_AMBIENT, _AMBIENT_RAISE, capability, 0, 0), "prctl")
 
 

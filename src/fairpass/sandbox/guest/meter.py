@@ -2,12 +2,31 @@
 
 import os
 import time
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import TYPE_CHECKING, Any, Dict, List, NamedTuple, Optional
 
-from .jail import Jail
+if TYPE_CHECKING:
+    from typing import Protocol
+else:
+    Protocol = object
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+
+class Jail(Protocol):
+    """A confined process tree: a zygote's child, or a workspace's command."""
+
+    pid: int
+    init: int
+    ended_fd: int
+    status: Optional[int]
+    cpu_seconds: float
+
+    def wait(self) -> int: ...
+
+    def kill(self) -> None: ...
+
+    def stop(self) -> int: ...
 
 
 class Process(NamedTuple):

@@ -1,4 +1,10 @@
-"""The kinds of frame between the judge and the submission."""
+"""What the host, the judge and the submission agree on: mostly the kinds of frame between them."""
+
+PRISTINE = "/opt/fairpass/tree"
+"""Where a workspace finds the files that it is to have a copy of."""
+
+# From the host.
+EXAM = b"e"
 
 # From the judge.
 LOAD = b"l"

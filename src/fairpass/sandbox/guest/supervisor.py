@@ -1,13 +1,13 @@
 """The sandbox's first process. It reads jobs from the host, one at a time, and answers each."""
 
-import json
 import os
 import sys
 from contextlib import suppress
 from typing import Any, Dict, Optional
 
-from . import judge_jail, program
-from .channel import Channel, nameless_file, open_null
+from . import judge_jail, privileges, program
+from .channel import nameless_file, open_null
+from .host import Host
 from .jail import Jails, SetupFailed
 from .judge_jail import JudgeJail
 from .meter import Meter
@@ -96,34 +96,15 @@ class Supervisor:
 
 
 def main() -> None:
-    user = sys.argv[1]
-    isolated = user != "none"
-    if isolated:
-        from . import linux
-
-        with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
-            file.write("1000")  # If the machine runs out of memory, the sandbox goes first.
-        linux.keep_only_namespace_powers(int(user))
+    host = Host()
+    if privileges.is_isolated():
+        privileges.keep_only_namespace_powers()
     with suppress(OSError):  # A write to a pipe then no longer hands the core to its reader at once.
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    # The host's pipes move out of the way, so that no zygote inherits them.
-    requests, replies, null = os.dup(0), os.dup(1), open_null()
-    os.dup2(null, 0)
-    os.dup2(null, 1)
-    supervisor = Supervisor(requests, isolated)
-    jobs = {b"p": supervisor.run_program, b"f": supervisor.examine}
-    with open(requests, "rb") as reader:
-        host = Channel(reader, replies)
-        try:
-            while True:
-                kind, payload = host.receive()
-                if kind == b"e":
-                    supervisor.set_exam(payload)
-                else:
-                    host.send(b"r", json.dumps(jobs[kind](json.loads(payload))).encode())
-        except EOFError:
-            pass
-        except SetupFailed as error:
-            sys.exit(str(error))
-        finally:
-            supervisor.jails.stop_all()
+    supervisor = Supervisor(host.fd, privileges.is_isolated())
+    try:
+        host.serve({b"p": supervisor.run_program, b"f": supervisor.examine}, supervisor.set_exam)
+    except SetupFailed as error:
+        sys.exit(str(error))
+    finally:
+        supervisor.jails.stop_all()

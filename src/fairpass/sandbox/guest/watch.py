@@ -5,8 +5,7 @@ import select
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-from .jail import Jail
-from .meter import Meter, list_processes
+from .meter import Jail, Meter, list_processes
 
 _TICK_SECONDS = 0.025
 
@@ -14,8 +13,8 @@ _TICK_SECONDS = 0.025
 class Capture:
     """A pipe that a jail writes to. Keeps the first `keep` bytes, or with `tail` the last."""
 
-    def __init__(self, keep: int, tail: bool = False) -> None:
-        self.fd, self.write_fd = os.pipe()
+    def __init__(self, keep: int, tail: bool = False, fifo: str = "") -> None:
+        self.fd, self.write_fd = (os.open(fifo, os.O_RDWR), -1) if fifo else os.pipe()
         os.set_blocking(self.fd, False)
         self.data = bytearray()
         self.total = 0
@@ -54,11 +53,11 @@ class Watch:
 
     def add_meter(self, meter: Meter) -> None:
         def ended() -> None:
-            self._poll.unregister(meter.jail.control.fileno())
+            self._poll.unregister(meter.jail.ended_fd)
             meter.jail.wait()
 
         self._meters.append(meter)
-        self._on_readable(meter.jail.control.fileno(), ended)
+        self._on_readable(meter.jail.ended_fd, ended)
 
     def add_capture(self, capture: Capture, then: Callable[[], None]) -> None:
         def read() -> None:

@@ -12,7 +12,7 @@ import signal
 import sys
 from typing import List, Union
 
-from . import warm_up
+from . import privileges, warm_up
 from .channel import packet_socket, receive_packet
 from .isolation import Namespaces, ScratchFolder
 
@@ -32,8 +32,8 @@ def main() -> None:
         importlib.import_module(name)
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-    _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_STACK, _STACK_BYTES)
+    privileges.lower(resource.RLIMIT_CORE, 0)
+    privileges.lower(resource.RLIMIT_STACK, _STACK_BYTES)
     # A namespace's PID 1 receives only the signals that it handles, so it must inherit no handler.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     isolation: Isolation = Namespaces() if isolated == "isolated" else ScratchFolder()
@@ -74,17 +74,7 @@ def _serve(control: _socket.socket, isolation: Isolation) -> None:
 def _confine(isolation: Isolation, memory: int, disk: int, processes: int) -> None:
     os.setsid()
     isolation.enter(disk)
-    # Unlike RLIMIT_AS, this counts only what a process could write to. The supervisor adds up the tree.
-    _limit(resource.RLIMIT_DATA, memory)
-    _limit(resource.RLIMIT_FSIZE, disk)
-    if processes:
-        _limit(resource.RLIMIT_NPROC, processes)
-
-
-def _limit(kind: int, wanted: int) -> None:
-    allowed = resource.getrlimit(kind)[1]
-    value = wanted if allowed == resource.RLIM_INFINITY else min(wanted, allowed)
-    resource.setrlimit(kind, (value, value))
+    privileges.limit(memory, disk, processes)
 
 
 def _keep_only(fds: List[int]) -> None:

@@ -1,0 +1,67 @@
+"""A sandbox that lasts for several commands, around one project's files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from fairpass.core.limits import Ending, Limits
+
+TREE = "/testbed"
+
+
+class Mount(NamedTuple):
+    outside: Path
+    inside: str
+    writable: bool = False
+
+
+class Layout(NamedTuple):
+    """What a workspace holds. Only a writable mount outlasts it."""
+
+    limits: Limits
+    mounts: tuple[Mount, ...] = ()
+    tree: Path | None = None
+    """Seen at `folder`, as a copy of its own."""
+    image: str = ""
+    folder: str = TREE
+    network: bool = False
+
+
+class Change(NamedTuple):
+    """What becomes of one file. `content` holds bytes as Latin-1, and is None if the file is deleted."""
+
+    content: str | None
+    mode: int
+    is_new: bool
+
+
+class Patched(NamedTuple):
+    changes: Mapping[str, Change]
+    method: str
+    """Empty if the patch applied as it stands."""
+    complaint: str
+    """Empty unless it does not apply."""
+
+
+class Ran(NamedTuple):
+    ending: Ending
+    reported: str
+    """What the test runners wrote on the results channel."""
+
+
+class Workspace(Protocol):
+    """Every method raises SandboxError if the sandbox itself fails."""
+
+    sandbox: str
+
+    def run(self, script: str, variables: Mapping[str, str]) -> Ran:
+        """Run a bash script in the project's folder. Whatever it started ends with it."""
+
+    def try_patch(self, patch: str) -> Patched:
+        """What a patch would change. It changes nothing."""
+
+    def write(self, changes: Mapping[str, Change]) -> str:
+        """Returns a complaint if a path is in the way."""
+
+    def read(self, pattern: str) -> list[bytes]:
+        """The files that match."""

@@ -1,0 +1,184 @@
+"""Builds a plan, as layers that each depend on as little as they can, so that tasks share them."""
+
+import json
+import platform
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpass.core.content import content_key
+from fairpass.core.errors import BrokenTask
+from fairpass.core.limits import Limits
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.text import counted
+from fairpass.core.verdict import Reason
+from fairpass.core.workspace import TREE, Layout, Mount
+from fairpass.environments import folders, locking, sources, steps
+from fairpass.environments.inference import Plan
+from fairpass.environments.recipe import HOST_PYTHON, Recipe
+from fairpass.environments.steps import TOOLS, UV, VENV, Step
+from fairpass.sandbox import conda
+from fairpass.sandbox.layers import Layers
+from fairpass.sandbox.view import GUEST_PARENT
+
+_VERSION = 1
+"""Part of every key. Raise it when a change here would alter what is built."""
+
+_START_REPORTERS = (
+    f"import sys; sys.path.insert(0, '{GUEST_PARENT}/guest'); import fairpass_reporters; "
+    "del sys.path[0]; fairpass_reporters.start()"
+)
+# A .pth file, since neither the test command nor a patch can keep an interpreter from reading it.
+_PLANT_REPORTERS = f"""
+packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>/dev/null ||
+    python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>/dev/null) &&
+    mkdir -p "$packages" && echo {shlex.quote(_START_REPORTERS)} >"$packages/fairpass-reporters.pth"
+"""
+# uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`.
+_QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@"; }'
+_FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
+_COMPILE = (
+    "python -m compileall -qq -j 0 -x '/(tests?|testing|docs?|examples|pip)/' {} >/dev/null 2>&1 || true"
+)
+
+
+class Built(NamedTuple):
+    layout: Layout
+    variables: Mapping[str, str]
+    setup: str
+    """Shell lines to run before a command."""
+    facts: Mapping[str, Any]
+    """For the record."""
+
+
+@contextmanager
+def built(recipe: Recipe, plan: Plan, limits: Limits, sandbox: Sandbox) -> Iterator[Built]:
+    if plan.uses_image:
+        yield _from_image(recipe, limits, sandbox)
+        return
+    with Layers() as layers:
+        yield _Builder(recipe, plan, sandbox, layers).build(limits)
+
+
+def _from_image(recipe: Recipe, limits: Limits, sandbox: Sandbox) -> Built:
+    made_for = next((name for name in ("x86_64", "arm64") if f".{name}." in recipe.image), None)
+    if conda.architecture(made_for) != conda.architecture():
+        problem = f"its image is for {made_for} processors, and this is {conda.architecture()}"
+        raise BrokenTask(problem, Reason.UNSUPPORTED)
+    facts = {
+        "image": recipe.image,
+        "fingerprint": sandbox.image_id(recipe.image).removeprefix("sha256:")[:32],
+    }
+    # The image's history may hold the fix.
+    setup = f"{recipe.image_setup}\ncd {shlex.quote(recipe.image_folder)}; rm -rf .git\n{_PLANT_REPORTERS}"
+    return Built(
+        Layout(limits, image=recipe.image, folder=recipe.image_folder), recipe.variables, setup, facts
+    )
+
+
+class _Builder:
+    def __init__(self, recipe: Recipe, plan: Plan, sandbox: Sandbox, layers: Layers) -> None:
+        self._recipe, self._plan, self._sandbox, self._layers = recipe, plan, sandbox, layers
+        self._source = sources.fetch(recipe, layers)
+        specs = [f"python={plan.python}"] * plan.has_packages + list(plan.tools)
+        self._tools = [self._from_conda(specs, TOOLS)] if specs else []
+        self._host_python = {"python": platform.python_version()} if plan.python == HOST_PYTHON else {}
+        self._setup = _FIND_HOST_LIBRARIES if self._host_python else ""
+        self._common_key = [_VERSION, specs, sandbox.system, *self._host_python.values()]
+        self._tools_date = locking.tools_date(plan)
+
+    def build(self, limits: Limits) -> Built:
+        packages = self._packages(self._lock()) if self._plan.has_packages else None
+        project = self._project(packages)
+        facts = json.loads((project / "facts.json").read_bytes())
+        mounts = [*self._tools, *[Mount(project / "venv", VENV)] * bool(self._plan.python)]
+        variables = steps.VARIABLES | {"CARGO_NET_OFFLINE": "true"} | self._recipe.variables
+        return Built(Layout(limits, tuple(mounts), project / "tree"), variables, self._setup, facts)
+
+    def _from_conda(self, specs: list[str], seen_at: str) -> Mount:
+        def fill(layer: Path) -> None:
+            try:
+                conda.install(specs, layer / "files", seen_at)
+            except conda.CondaError as error:
+                problem = f"cannot get {', '.join(specs)} from conda-forge: {error}"
+                raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT) from None
+
+        key = [specs, seen_at, conda.architecture()]
+        return Mount(self._layers.get("tools", ", ".join(specs), key, fill) / "files", seen_at)
+
+    def _lock(self) -> list[str]:
+        plan = self._plan
+        reads_source = any(TREE in requirement for wish in plan.wishes for requirement in wish)
+
+        def fill(layer: Path) -> None:
+            with self._step(layer, tree=self._source.tree if reads_source else None) as step:
+                (layer / "pins.json").write_text(json.dumps(locking.lock(plan, step)))
+
+        key = [*self._common_key, plan.wishes, str(plan.as_of), reads_source and self._source.key]
+        label = f"{sources.label_of(self._recipe)} on {plan}, as of {plan.as_of or 'today'}"
+        return list(json.loads((self._layers.get("lock", label, key, fill) / "pins.json").read_bytes()))
+
+    def _packages(self, pins: list[str]) -> Path:
+        def fill(layer: Path) -> None:
+            install = "uv pip install --quiet --no-deps -r /tmp/pins.txt"
+            script = f"""uv venv --quiet --allow-existing --python {TOOLS}/bin/python {VENV}
+                printf '%s\\n' {shlex.join(pins)} >/tmp/pins.txt
+                {self._dating()} {install} || {install}
+                {_COMPILE.format(VENV)}"""
+            with self._step(layer, Mount(layer / "venv", VENV, writable=True)) as step:
+                step.run("installing the packages", script)
+
+        key = [*self._common_key, pins, str(self._tools_date)]
+        return self._layers.get("packages", f"{counted(len(pins), 'package')} on {self._plan}", key, fill)
+
+    def _project(self, packages: Path | None) -> Path:
+        copies = {"tree": self._source.tree} | ({"venv": packages / "venv"} if packages else {})
+
+        def fill(layer: Path) -> None:
+            for name, original in copies.items():
+                shutil.copytree(original, layer / name, symlinks=True)
+            mounts = [Mount(layer / "tree", TREE, writable=True), Mount(layer / "venv", VENV, writable=True)]
+            with self._step(layer, *mounts) as step:
+                facts = self._install(step)
+            (layer / "facts.json").write_text(json.dumps(facts))
+            for name, original in copies.items():
+                folders.share_unchanged(layer / name, original)
+
+        key = [*self._common_key, self._source.key, packages and packages.name, self._plan.install]
+        label = f"{sources.label_of(self._recipe)} on {self._plan}"
+        return self._layers.get("project", label, [*key, self._recipe.variables], fill)
+
+    def _install(self, step: Step) -> dict[str, Any]:
+        lines = [self._setup, f"export {self._dating()}" * bool(self._tools_date), _QUICK_PIP]
+        if self._host_python:
+            lines.append(f'"$FAIRPASS_PYTHON" -m venv --without-pip {VENV}')
+        step.run("installing the project", "\n".join([*lines, self._plan.install]))
+        facts: dict[str, Any] = {"source": sources.label_of(self._recipe), "tools": self._versions()}
+        if self._plan.python:
+            step.run("preparing Python", f"{self._setup}\n{_COMPILE.format(TREE)}{_PLANT_REPORTERS}")
+        if self._plan.has_packages:
+            step.run("listing the packages", "uv pip freeze --quiet --exclude-editable >/tmp/frozen.txt")
+            facts["packages"] = step.lines_of("/tmp/frozen.txt")
+        locks = step.lines_of("package-lock.json") + step.lines_of("Cargo.lock")
+        return facts | {"fingerprint": content_key(json.dumps(facts), self._source.key, *locks)}
+
+    def _versions(self) -> dict[str, str]:
+        installed = {
+            name: version for mount in self._tools for name, version in conda.installed(mount.outside).items()
+        }
+        wanted = ["python", *(re.split(r"[=<>!~ ]", tool)[0] for tool in self._plan.tools)]
+        return {name: installed[name] for name in wanted if name in installed} | self._host_python
+
+    def _dating(self) -> str:
+        return f"UV_EXCLUDE_NEWER={self._tools_date}T00:00:00Z" if self._tools_date else ""
+
+    def _step(self, layer: Path, *mounts: Mount, tree: Path | None = None) -> AbstractContextManager[Step]:
+        uv = [self._from_conda(["uv>=0.9"], UV)] if self._plan.has_packages else []
+        variables = dict(self._recipe.variables)
+        if not self._source.text_of("PKG-INFO"):  # There is no history to tell the version from.
+            variables.setdefault("SETUPTOOLS_SCM_PRETEND_VERSION", self._recipe.version or "99.0")
+        return steps.step(self._sandbox, layer, [*self._tools, *uv, *mounts], variables, tree)

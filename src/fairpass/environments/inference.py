@@ -1,0 +1,101 @@
+"""Turns a recipe, which may give only a source, into plans that leave nothing open."""
+
+import datetime
+from collections.abc import Iterator
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.task import Frozen
+from fairpass.core.verdict import Reason
+from fairpass.core.workspace import TREE
+from fairpass.environments import requirements, sources
+from fairpass.environments.knowledge import knowledge, project_of
+from fairpass.environments.recipe import HOST_PYTHON, Recipe
+from fairpass.environments.sources import Source
+from fairpass.sandbox.conda import architecture
+from fairpass.sandbox.layers import Layers
+
+_PYTHONS_TO_TRY = 3
+_TIME_TO_CATCH_UP = datetime.timedelta(days=365)
+_EDITABLE = "pip install --no-deps -e ."
+
+
+class Plan(Frozen):
+    uses_image: bool = False
+    python: str = ""
+    tools: tuple[str, ...] = ()
+    wishes: tuple[tuple[str, ...], ...] = ()
+    """Lists of requirements, the fullest first. The first that can be met is locked."""
+    install: str = ""
+    as_of: datetime.date | None = None
+
+    @property
+    def has_packages(self) -> bool:
+        return bool(self.wishes)
+
+    def __str__(self) -> str:
+        if self.uses_image:
+            return "the image"
+        return (
+            ", ".join([f"Python {self.python}"] * bool(self.python) + list(self.tools))
+            or "the system's tools"
+        )
+
+
+def plans(recipe: Recipe, date: datetime.date | None, needs_pytest: bool) -> Iterator[Plan]:
+    """The likeliest first. The source is fetched only once the image has been ruled out."""
+    if recipe.architecture and architecture(recipe.architecture) != architecture():
+        problem = f"it needs an {recipe.architecture} processor, and this is {architecture()}"
+        raise BrokenTask(problem, Reason.UNSUPPORTED)
+    if recipe.image:
+        yield Plan(uses_image=True)
+    if recipe.source:
+        with Layers() as layers:
+            yield from _plans_from_source(recipe, sources.fetch(recipe, layers), date, needs_pytest)
+
+
+def _plans_from_source(
+    recipe: Recipe, source: Source, date: datetime.date | None, needs_pytest: bool
+) -> Iterator[Plan]:
+    if recipe.python == HOST_PYTHON:
+        yield Plan(python=HOST_PYTHON, tools=recipe.tools, install=recipe.install or "")
+        return
+    is_python = recipe.python or recipe.packages or needs_pytest or requirements.is_installable(source)
+    for ecosystem in () if is_python else knowledge().ecosystems:
+        if source.text_of(ecosystem.manifest):
+            install = ecosystem.install if recipe.install is None else recipe.install
+            for tools in [recipe.tools] if recipe.tools else [ecosystem.tools, ()]:
+                yield Plan(tools=tools, install=install)
+            return
+    # A release can be younger than its task, and need packages that are too.
+    as_of = max(filter(None, [date, source.date]), default=None)
+    wishes, install = _wishes(recipe, source, needs_pytest), _install(recipe, source)
+    for python in [recipe.python] if recipe.python else _pythons(source, as_of):
+        yield Plan(python=python, tools=recipe.tools, wishes=wishes, install=install, as_of=as_of)
+
+
+def _pythons(source: Source, as_of: datetime.date | None) -> list[str]:
+    """First the newest that packages had had time to support, and then its neighbours."""
+    releases, supported = knowledge().python_releases, requirements.supported_pythons(source)
+    allowed = [python for python in releases if f"{python}.99" in supported] or list(releases)
+    ready = [python for python in allowed if not as_of or releases[python] + _TIME_TO_CATCH_UP <= as_of]
+    best = max(len(ready) - 1, 0)
+    return sorted(allowed, key=lambda python: abs(allowed.index(python) - best))[:_PYTHONS_TO_TRY]
+
+
+def _wishes(recipe: Recipe, source: Source, needs_pytest: bool) -> tuple[tuple[str, ...], ...]:
+    known = project_of(recipe)
+    installable = requirements.is_installable(source)
+    project = [TREE] if installable else requirements.for_running(source)
+    always = [*knowledge().build_tools, *["pytest"] * needs_pytest]
+    if recipe.packages is not None:
+        return ((*always, *recipe.packages, *(project if recipe.install is None else ())),)
+    extras = ",".join(requirements.TEST_NAMES + known.extras)
+    with_extras = [*([f"{TREE}[{extras}]"] if installable else project), *known.packages]
+    fullest = with_extras if known.test_command else with_extras + requirements.for_testing(source)
+    return tuple(dict.fromkeys((*always, *wish) for wish in (fullest, with_extras, project)))
+
+
+def _install(recipe: Recipe, source: Source) -> str:
+    if recipe.install is not None:
+        return recipe.install
+    return project_of(recipe).install or (_EDITABLE if requirements.is_installable(source) else "")

@@ -1,0 +1,45 @@
+"""Reads `knowledge.toml`."""
+
+import datetime
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from fairpass.core.task import Frozen
+from fairpass.environments.recipe import Recipe
+
+
+class Ecosystem(Frozen):
+    manifest: str
+    tools: tuple[str, ...]
+    install: str
+
+
+class Project(Frozen):
+    test_command: str = ""
+    modules_in: str | None = None
+    packages: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    install: str | None = None
+    runner: tuple[str, ...] = ()
+
+
+class Knowledge(Frozen):
+    oldest_build_tools: datetime.date
+    build_tools: tuple[str, ...]
+    misdated: tuple[str, ...]
+    python_releases: dict[str, datetime.date]
+    ecosystems: tuple[Ecosystem, ...]
+    projects: dict[str, Project]
+
+
+@cache
+def knowledge() -> Knowledge:
+    return Knowledge.model_validate(tomllib.loads(Path(__file__).with_suffix(".toml").read_text()))
+
+
+def project_of(recipe: Recipe) -> Project:
+    address = (recipe.project or recipe.source).partition("==")[0].rstrip("/").removesuffix(".git")
+    name = re.split(r"[/:]", address)[-1].strip().lower().replace("_", "-")
+    return knowledge().projects.get(name, Project())

@@ -1,0 +1,76 @@
+"""The environment of a repo task: where its code comes from, and how to build and test it."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fairpass.core.task import Disk, Environment, Memory, Output, Processes, Seconds
+from fairpass.core.workspace import TREE
+
+HOST_PYTHON = "host"
+"""The one that fairpass runs on, with no packages. It needs no download."""
+
+Line = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00-\x1f]*$")]
+Script = Annotated[str, Field(max_length=50_000, pattern=r"^[^\x00]*$")]
+
+
+class Recipe(Environment):
+    """What is left out is worked out from the project and the task's date."""
+
+    timeout: Seconds = 120
+    memory_mb: Memory = 8192
+    processes: Processes = 1024
+    output_mb: Output = 256
+    disk_mb: Disk = 4096
+
+    source: Line = ""
+    commit: Line = ""
+    project: Line = ""
+    version: Line = ""
+    architecture: Line = ""
+
+    python: Line = ""
+    tools: tuple[Line, ...] = ()
+    packages: tuple[Line, ...] | None = None
+    install: Script | None = None
+    variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Script] = {}
+    test_command: Script = ""
+    report: Line = ""
+
+    image: Line = ""
+    image_folder: Line = TREE
+    image_setup: Script = ""
+    image_test_command: Script = ""
+
+    digest: str = ""
+    """Of a local folder's files, when the run began."""
+    withheld: tuple[str, ...] = ()
+    """The run's own files within that folder, which hold the answers."""
+
+    @field_validator("python", mode="before")
+    @classmethod
+    def _is_a_version(cls, written: Any) -> Any:
+        if isinstance(written, float):
+            raise ValueError('write it as text, such as "3.10", since the number 3.10 is 3.1')
+        if written not in ("", HOST_PYTHON) and not re.fullmatch(r"3\.([6-9]|[1-9]\d)(\.\d+)?", str(written)):
+            raise ValueError('must be a version from "3.6" on, or "host"')
+        return written
+
+    @field_validator("tools")
+    @classmethod
+    def _name_no_channel(cls, tools: tuple[str, ...]) -> tuple[str, ...]:
+        for tool in tools:
+            if not re.fullmatch(r"\w[\w.+-]*[\w.*,=<>!~ ]*", tool):
+                raise ValueError(f"{tool!r} is not a conda-forge package, such as nodejs=22")
+        return tools
+
+    @model_validator(mode="after")
+    def _has_an_origin(self) -> Self:
+        if not self.source and not self.image:
+            raise ValueError("give a `source` or an `image`")
+        if self.python == HOST_PYTHON and self.packages:
+            raise ValueError('for `packages`, give a version of `python` and not "host"')
+        if self.commit.startswith("-") or not self.image_folder.startswith("/"):
+            raise ValueError("`commit` cannot start with a dash, and `image_folder` must start with a slash")
+        return self

@@ -1,0 +1,82 @@
+"""What a Python project's own files say of the interpreters that it supports, and of what its tests need."""
+
+import configparser
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from fairpass.core.workspace import TREE
+from fairpass.environments.sources import Source
+
+TEST_NAMES = ("test", "tests", "testing")
+
+_MANIFESTS = ("PKG-INFO", "pyproject.toml", "setup.cfg", "setup.py")
+_REQUIRES_PYTHON = re.compile(r"""(?:requires-python|python_requires) *[:=] *["']?([<>=!~][^"'\n#]*)""", re.I)
+_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
+_FILES_IN_FOLDERS = ("requirements/{}.txt", "{}/requirements.txt")
+
+
+def is_installable(source: Source) -> bool:
+    pyproject = _pyproject(source)
+    return (source.tree / "setup.py").is_file() or "project" in pyproject or "build-system" in pyproject
+
+
+def supported_pythons(source: Source) -> SpecifierSet:
+    for name in _MANIFESTS:
+        if found := _REQUIRES_PYTHON.search(source.text_of(name)):
+            with suppress(InvalidSpecifier):
+                return SpecifierSet(found[1])
+    return SpecifierSet()
+
+
+def for_running(source: Source) -> list[str]:
+    """Of a project that is not a package."""
+    return [f"-r {TREE}/requirements.txt"] if source.text_of("requirements.txt") else []
+
+
+def for_testing(source: Source) -> list[str]:
+    """What is listed for the tests or, failing that, for development."""
+    listed = [*_listed_as(TEST_NAMES, source), *filter(_is_requirement, _in_tox(source))]
+    return list(dict.fromkeys(listed or _listed_as(("dev",), source)))
+
+
+def _listed_as(names: tuple[str, ...], source: Source) -> Iterator[str]:
+    pyproject = _pyproject(source)
+    for name in names:
+        files = (pattern.format(name) for pattern in _FILES + _FILES_IN_FOLDERS)
+        yield from (f"-r {TREE}/{file}" for file in files if source.text_of(file))
+        yield from filter(_is_requirement, _within(pyproject, "dependency-groups", name))
+        poetry = _within(pyproject, "tool", "poetry", "group", name, "dependencies")
+        poetry = poetry or _within(pyproject, "tool", "poetry", f"{name}-dependencies")
+        yield from filter(_is_requirement, poetry)
+
+
+def _in_tox(source: Source) -> list[str]:
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    with suppress(configparser.Error):
+        settings.read_string(source.text_of("tox.ini"))
+    return [line.strip() for line in settings.get("testenv", "deps", fallback="").splitlines()]
+
+
+def _pyproject(source: Source) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(source.text_of("pyproject.toml"))
+    return {}
+
+
+def _within(table: Any, *keys: str) -> list[Any]:
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return list(table) if isinstance(table, list | dict) else []
+
+
+def _is_requirement(line: Any) -> bool:
+    """Not an option, a line for just some of tox's environments, or an address."""
+    with suppress(InvalidRequirement):
+        return isinstance(line, str) and not Requirement(line).url
+    return False

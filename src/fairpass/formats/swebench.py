@@ -1,0 +1,87 @@
+"""SWE-bench's rows, in their classic and 5.x forms, and its predictions."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fairpass.formats.record import Record, field_name
+
+ID_FIELD, PATCH_FIELD = "instance_id", "model_patch"
+USUAL_SETUP = "if [ -d /opt/miniconda3/envs/testbed ]; then source /opt/miniconda3/bin/activate testbed; fi"
+
+_ON_GITHUB = re.compile(r"[\w-][\w.-]*/[\w.-]+")
+# A log parser took pytest's progress marks for the names of tests.
+_NOT_A_TEST = re.compile(r"\[(?: *\d+%\])?-*")
+_HERE_DOCUMENT = re.compile(r"<<'?(EOF\w*)'?\n.*?\n\1\n", re.DOTALL)
+_TEST_COMMAND = re.compile(r"^.*>>>>> Start Test Output.*\n((?:.*\n)*?).*>>>>> End Test Output", re.MULTILINE)
+_SETS_UP_THE_SHELL = re.compile(r"^(?:source |conda activate |export |.*\blocale-gen\b).*", re.MULTILINE)
+
+
+def recognises(record: Record) -> bool:
+    return ID_FIELD in record and "fail_to_pass" in record.names
+
+
+def read_task(record: Record) -> dict[str, Any]:
+    repo = record.text("repo", "")
+    environment = {"project": repo, "image": record.text("image", "") or record.text("image_name", "")}
+    if re.fullmatch(r"\d+(\.\d+)*", version := str(record.get("version", ""))):
+        environment["version"] = version
+    if environment["image"]:
+        environment |= _from_script(record.text("eval_script", ""))
+    return read_row(record, environment, repo, record.text("base_commit", "")) | {
+        "reference": record.text("patch", "") or None,
+        "scorer": read_tests(record) | {"test_patch": record.text("test_patch", "")},
+    }
+
+
+def read_row(record: Record, environment: dict[str, Any], repo: str, commit: str) -> dict[str, Any]:
+    """All but the patches and the tests. A row's own `environment` overrides what its other fields imply."""
+    given = {
+        field_name(name): value
+        for name, value in record.nested("environment", dict, {}).items()
+        if value is not None
+    }
+    source = str(given.get("source") or _address(repo, record))
+    has_history = "://" in source or "@" in source or os.path.exists(record.folder / source / ".git")
+    has_history |= os.path.exists(record.folder / source / "HEAD")
+    return {
+        "id": record.id(ID_FIELD),
+        "request": record.text("problem_statement", ""),
+        "date": record.get("created_at"),
+        "group": repo or None,
+        "environment": environment | {"source": source, "commit": commit if has_history else ""} | given,
+    }
+
+
+def read_tests(record: Record) -> dict[str, Any]:
+    lists = {name: record.texts(name, []) for name in ("fail_to_pass", "pass_to_pass")}
+    kept = {name: [one for one in ids if not _NOT_A_TEST.fullmatch(one)] for name, ids in lists.items()}
+    return {"kind": "repo", **kept}
+
+
+def predictions_in(record: Record) -> Iterator[Record]:
+    """The record itself, unless it is the layout that files each prediction under its id."""
+    rows = record.value if isinstance(record.value, Mapping) else {}
+    inner = {key: Record(row, f"{record.where}, under {key!r}") for key, row in rows.items()}
+    if not inner or not all(PATCH_FIELD in row.names for row in inner.values()):
+        yield record
+        return
+    for key, row in inner.items():
+        yield row if ID_FIELD in row else Record({**row.value, ID_FIELD: key}, row.where)
+
+
+def _address(repo: str, record: Record) -> str:
+    is_on_github = _ON_GITHUB.fullmatch(repo) and not os.path.isdir(record.folder / repo)
+    return f"https://github.com/{repo}" if is_on_github else repo
+
+
+def _from_script(script: str) -> dict[str, str]:
+    """The script is only read. What is taken from it runs in the row's image, and nowhere else."""
+    script = _HERE_DOCUMENT.sub("\n", script.replace("\r\n", "\n"))
+    command = _TEST_COMMAND.search(script)
+    before = script[: command.start()] if command else script
+    return {
+        "image_setup": "\n".join(dict.fromkeys(_SETS_UP_THE_SHELL.findall(before))) or USUAL_SETUP,
+        "image_test_command": command[1].strip() if command else "",
+    }

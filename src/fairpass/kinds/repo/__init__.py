@@ -1,0 +1,1 @@
+"""Patches to a repository. `validation` proves a task on this machine, and `judging` grades against that."""

@@ -1,0 +1,47 @@
+"""Reads JUnit XML, which nearly every test runner can write."""
+
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from fairpass.kinds.repo.results import FAILED, PASSED, SKIPPED, XFAILED, Results
+
+MAX_DEPTH = 100
+
+_JOINERS = ("::", ".", " ", " > ")
+
+
+def read_into(results: Results, report: bytes) -> None:
+    try:
+        _read(results, ElementTree.fromstring(report), ())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        results.troubles.append(f"the JUnit report cannot be read: {error}")
+        return
+    results.started += 1
+    results.finished += 1
+
+
+def _read(results: Results, element: Element, suites: tuple[str, ...]) -> None:
+    if element.tag == "testcase":
+        results.add(_names(element, [suite for suite in suites if suite]), *_status(element))
+        return
+    if len(suites) > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    for child in element:
+        _read(results, child, (*suites, element.get("name", "") if element.tag == "testsuite" else ""))
+
+
+def _names(case: Element, suites: list[str]) -> list[str]:
+    name, owner, file = (case.get(key, "").strip() for key in ("name", "classname", "file"))
+    prefixes = filter(any, ([owner], [file], suites, suites[1:], suites[-1:]))
+    spellings = [joiner.join([*prefix, name]) for prefix in prefixes for joiner in _JOINERS]
+    return ["\t".join([file, *suites, owner, name]), name, *spellings]
+
+
+def _status(case: Element) -> tuple[str, str]:
+    for tag, status in {"failure": FAILED, "error": FAILED, "skipped": SKIPPED}.items():
+        if (found := case.find(tag)) is not None:
+            is_expected = status == SKIPPED and found.get("type") == "pytest.xfail"
+            return XFAILED if is_expected else status, (found.get("message") or found.text or "").strip()[
+                :1500
+            ]
+    return (SKIPPED if case.get("status") in ("notrun", "disabled", "skipped") else PASSED), ""

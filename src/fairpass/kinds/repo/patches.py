@@ -1,0 +1,88 @@
+"""Patches as text: finding one in an attempt, and turning one round."""
+
+import re
+
+from fairpass.core.content import content_key
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.kinds.common import markdown
+
+MAX_PATCH_CHARACTERS = 50_000_000
+
+_HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
+_FENCE = re.compile(r"^```.*\n?", re.MULTILINE)
+_HUNK = re.compile(r"@@ -(\d+(?:,(\d+))?) \+(\d+(?:,(\d+))?) @@")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_UNENCODABLE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
+_OLD_AND_NEW = {"--- ": "+++ ", "old mode ": "new mode ", "rename from ": "rename to "}
+_ADDED, _DELETED = "new file mode ", "deleted file mode "
+
+
+def extract(attempt: Attempt, repair: bool) -> Extraction:
+    """A patch is never stripped, and its line ends are left as they are."""
+    patch, repairs = attempt.text, []
+    if repair and patch.startswith("\ufeff"):
+        patch = patch[1:]
+        repairs.append("removed a byte order mark")
+    if repair and not _HEADER.match(patch.lstrip()):
+        found = _in_reply(patch)
+        repairs += ["took the patch from a reply"] * (found != patch)
+        patch = found
+    if problem := _problem_with(patch, attempt):
+        reason = Reason.TRUNCATED if attempt.cut_off else problem[0]
+        return Extraction("", failure=Verdict(reason, problem[1]), cut_off=attempt.cut_off)
+    if repair and not patch.endswith("\n"):
+        patch += "\r\n" if re.search(r"^\+\+\+ .*\r$", patch, re.MULTILINE) else "\n"
+        repairs.append("added the patch's final newline")
+    edits = [line for line in _LINE.findall(patch) if line.startswith(("+", "-", "rename "))]
+    return Extraction(patch, tuple(repairs), fingerprint=content_key(*edits), cut_off=attempt.cut_off)
+
+
+def _problem_with(patch: str, attempt: Attempt) -> tuple[Reason, str] | None:
+    if not _HEADER.search(patch):
+        return Reason.NO_CODE, "this is not a unified diff" if attempt.text.strip() else "the patch is empty"
+    if len(patch) > MAX_PATCH_CHARACTERS:
+        return Reason.PATCH_FAILED, f"the patch has more than {MAX_PATCH_CHARACTERS:,} characters"
+    if _UNENCODABLE.search(patch):
+        return Reason.PATCH_FAILED, "the patch holds a lone surrogate, which no file can"
+    return None
+
+
+def _in_reply(reply: str) -> str:
+    """The last fenced patch after any reasoning. A fence within a patch is never at the start of a line."""
+    parts = _FENCE.split(markdown.without_reasoning(reply) or "")
+    return next((part for part in reversed(parts) if _HEADER.search(part)), "")
+
+
+def reverse(patch: str) -> str:
+    """Raises ValueError for a binary patch or a copy."""
+    lines: list[str] = []
+    old_lines = new_lines = 0
+    for line in _LINE.findall(patch):
+        if old_lines > 0 or new_lines > 0:
+            old_lines -= line[0] not in "+\\"
+            new_lines -= line[0] not in "-\\"
+            lines.append({"+": "-", "-": "+"}.get(line[0], line[0]) + line[1:])
+        elif hunk := _HUNK.match(line):
+            old_lines, new_lines = int(hunk[2] or 1), int(hunk[4] or 1)
+            lines.append(f"@@ -{hunk[3]} +{hunk[1]} @@{line[hunk.end() :]}")
+        elif line.startswith(("GIT binary patch", "copy from ")):
+            raise ValueError("a binary patch, or one that copies a file, cannot be reversed")
+        elif not line.startswith("index "):
+            _add_header(lines, line)
+    return "".join(lines)
+
+
+def _add_header(lines: list[str], line: str) -> None:
+    if names := re.fullmatch(r'diff --git ("?)a/(.*) ("?)b/(.*\S)(\s*)', line):
+        line = f"diff --git {names[3]}a/{names[4]} {names[1]}b/{names[2]}{names[5]}"
+    elif line.startswith((_ADDED, _DELETED)):
+        line = (_DELETED if line.startswith(_ADDED) else _ADDED) + line.partition(" mode ")[2]
+    for old, new in _OLD_AND_NEW.items():
+        if line.startswith(new) and lines and lines[-1].startswith(old):
+            before, after = lines.pop().removeprefix(old), line.removeprefix(new)
+            if old == "--- ":
+                before, after = re.sub(r'^("?)a/', r"\1b/", before), re.sub(r'^("?)b/', r"\1a/", after)
+            lines.append(old + after)
+            line = new + before
+    lines.append(line)

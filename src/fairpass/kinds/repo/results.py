@@ -1,0 +1,71 @@
+"""What the test runners reported, and which of their tests an id means. Printed text is never read."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+PASSED, XFAILED, SKIPPED, FAILED = _BEST_TO_WORST = ("passed", "xfailed", "skipped", "failed")
+
+_PATH_AS_PARAMETER = re.compile(r"(.*?)\[/(?!/)[^*]*?([^/*]*)\]")
+
+
+class TestResult(NamedTuple):
+    status: str
+    message: str = ""
+
+
+class Results:
+    def __init__(self) -> None:
+        self.tests: dict[str, TestResult] = {}
+        self.troubles: list[str] = []
+        self.started = self.finished = 0
+        self.is_rigged = False
+        """A test that must fail has passed."""
+        self._spellings: dict[str, dict[str, None]] = {}
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.troubles) or any(test.status == FAILED for test in self.tests.values())
+
+    def add(self, names: list[str], status: str, message: str) -> None:
+        """Of a test that is reported twice, the worse result stands."""
+        whole, known = names[0], self.tests.get(names[0])
+        if _BEST_TO_WORST.index(status) > (_BEST_TO_WORST.index(known.status) if known else -1):
+            self.tests[whole] = TestResult(status, message)
+        for spelling in _with_log_spellings(names):
+            self._spellings.setdefault(spelling, {})[whole] = None
+
+    def named(self, test_id: str) -> dict[str, TestResult]:
+        """A cut id, a docstring or a bare function name can mean several tests."""
+        names = [test_id] if test_id in self.tests else self._spellings.get(test_id.strip(), {})
+        return {name: self.tests[name] for name in names}
+
+    def read_channel(self, reported: str) -> None:
+        for line in reported.split("\n"):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):  # Anyone could write there.
+                self._take(json.loads(line))
+
+    def _take(self, said: Any) -> None:
+        if said["event"] == "test":
+            self.add(list(map(str, said["names"])), said["status"], str(said["message"]))
+        elif said["event"] == "trouble":
+            self.troubles.append(str(said["message"]))
+        elif said["event"] == "started":
+            self.started += 1
+        elif said["event"] == "finished":
+            self.finished += 1
+            self.is_rigged |= not said["can_fail"]
+
+
+def _with_log_spellings(names: Iterable[str]) -> Iterator[str]:
+    """SWE-bench's ids come from logs, by parsers that cut them at a space, or shorten a path."""
+    for name in names:
+        yield name
+        if "::" in name:
+            name = name.replace("::()::", "::")
+            for spelling in (name, " ".join(name.split()), name.split()[0]):
+                yield spelling
+                if found := _PATH_AS_PARAMETER.fullmatch(spelling):
+                    yield f"{found[1]}[/{found[2]}]"

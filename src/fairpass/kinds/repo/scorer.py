@@ -1,0 +1,60 @@
+"""Grades a patch by a project's own tests, on a fresh copy with the trusted tests put back."""
+
+from typing import Literal
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.task import Calibration, Context, Scorer, Task
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.environments.recipe import Recipe
+from fairpass.kinds.common import running
+from fairpass.kinds.repo import judging, patches
+from fairpass.kinds.repo.bench import DoesNotApply
+from fairpass.kinds.repo.standard import Standard
+from fairpass.kinds.repo.suite import Suite
+from fairpass.kinds.repo.validation import bench_for, validate
+
+
+class RepoScorer(Suite, Scorer):
+    version = 1
+    environment_type = Recipe
+
+    kind: Literal["repo"] = "repo"
+
+    def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
+        return patches.extract(attempt, repair)
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        return validate(task, self, reference, context).model_dump(mode="json")
+
+    def calibrate_without_reference(self, task: Task, context: Context) -> Calibration:
+        return validate(task, self, None, context).model_dump(mode="json")
+
+    def still_holds(self, task: Task, context: Context) -> bool:
+        standard = Standard.model_validate(context.calibration)
+        try:
+            with bench_for(task, self, standard.plan, context) as bench:
+                return bench.built.facts == standard.environment
+        except BrokenTask:
+            return False
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        standard = Standard.model_validate(context.calibration)
+        with bench_for(task, self, standard.plan, context) as bench:
+            if bench.built.facts != standard.environment:
+                problem = "the environment has changed since the task was validated; repeat the command"
+                raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT)
+            try:
+                run = bench.run(
+                    code, standard.trust, running.seconds_for_sample(bench.recipe, standard.seconds)
+                )
+            except DoesNotApply as error:
+                return Verdict(Reason.PATCH_FAILED, str(error))
+        verdict = judging.judge(run, self, standard, bench.recipe)
+        if (
+            verdict.outcome == "fail"
+            and not verdict.provisional
+            and code.strip() == (task.reference or "").strip()
+        ):
+            raise BrokenTask(f"the reference passed before, and now {verdict.detail}", Reason.FLAKY)
+        return verdict

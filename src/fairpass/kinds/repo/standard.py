@@ -1,0 +1,36 @@
+"""What a patch is held to: how each test went under the reference, on this machine."""
+
+from typing import Any
+
+from fairpass.core.task import Frozen
+from fairpass.environments.inference import Plan
+from fairpass.kinds.repo.bench import Trust
+from fairpass.kinds.repo.results import PASSED, Results, TestResult
+
+MISSING = "missing"
+
+
+class Standard(Frozen):
+    plan: Plan
+    environment: dict[str, Any]
+    trust: Trust
+    seconds: float = 0
+    excused: dict[str, str] = {}
+    """The tests that the reference skipped, or failed as expected."""
+    counts: dict[str, int] = {}
+    """For an id that means several tests, how many."""
+    unstable: frozenset[str] = frozenset()
+    passed_before: frozenset[str] = frozenset()
+    """Target tests that need no fix, and so earn no partial score."""
+    sessions: int = 0
+    exits_cleanly: bool = False
+    can_fail: bool = True
+    notes: tuple[str, ...] = ()
+
+    def shortfall(self, test_id: str, results: Results) -> TestResult | None:
+        """None only if every test that the id means has a positive result."""
+        tests = results.named(test_id)
+        for name, test in tests.items():
+            if test.status not in (PASSED, self.excused.get(name)):
+                return test
+        return TestResult(MISSING) if len(tests) < self.counts.get(test_id, 1) else None

@@ -1,0 +1,144 @@
+"""Proves a task on this machine: its reference must pass, again and again, and an empty patch must fail."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.task import Context, Task
+from fairpass.core.text import counted, some_of
+from fairpass.core.verdict import Reason
+from fairpass.environments import inference
+from fairpass.environments.build import built
+from fairpass.environments.inference import Plan
+from fairpass.environments.recipe import Recipe
+from fairpass.kinds.common import running
+from fairpass.kinds.repo import commands, diagnosis
+from fairpass.kinds.repo.bench import Bench, DoesNotApply, TestRun, Trust
+from fairpass.kinds.repo.diagnosis import ReferenceFails
+from fairpass.kinds.repo.results import SKIPPED, XFAILED
+from fairpass.kinds.repo.standard import Standard
+from fairpass.kinds.repo.suite import Suite
+
+_FEWEST_RUNS, _MOST_RUNS = 2, 5
+_SECONDS_FOR_FURTHER_RUNS = 2
+_ANOTHER_PLAN_MAY_MEND = (Reason.BROKEN_ENVIRONMENT, Reason.UNSUPPORTED)
+
+
+def recipe_of(task: Task) -> Recipe:
+    assert isinstance(task.environment, Recipe)
+    return task.environment
+
+
+@contextmanager
+def bench_for(task: Task, suite: Suite, plan: Plan, context: Context) -> Iterator[Bench]:
+    recipe = recipe_of(task)
+    with built(recipe, plan, running.limits_of(recipe, recipe.timeout), context.sandbox) as environment:
+        yield Bench(suite, recipe, environment, context)
+
+
+def validate(task: Task, suite: Suite, reference: str | None, context: Context) -> Standard:
+    """On the first plan that works. Raises BrokenTask with the cause of the one that came nearest."""
+    if not suite.fail_to_pass:
+        raise BrokenTask("the task has no test in `fail_to_pass`", Reason.BAD_LABEL)
+    recipe = recipe_of(task)
+    needs_pytest = bool(recipe.source) and "pytest" in commands.command_of(recipe, suite.ids, in_image=False)
+    failures: dict[str, BrokenTask] = {}
+    try:
+        for plan in inference.plans(recipe, task.date, needs_pytest):
+            try:
+                with bench_for(task, suite, plan, context) as bench:
+                    return _validate_on(bench, plan, reference)
+            except BrokenTask as failure:
+                failures[str(plan)] = failure
+                depends_on_python = isinstance(failure, ReferenceFails) and failure.reason == Reason.BAD_LABEL
+                if not depends_on_python and failure.reason not in _ANOTHER_PLAN_MAY_MEND:
+                    break
+    except BrokenTask as failure:
+        failures["the source"] = failure
+    raise diagnosis.nearest_miss(failures)
+
+
+def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
+    suite, seconds = bench.suite, running.seconds_for_reference(bench.recipe)
+    trust = bench.trust_in(reference) if reference else Trust()
+    standard = Standard(plan=plan, environment=dict(bench.built.facts), trust=trust)
+    if reference:
+        runs = _reference_runs(bench, reference, trust, seconds)
+        standard = _held_to(runs, suite, standard, expected=suite.ids)
+        before = bench.run("", trust, running.seconds_for_sample(bench.recipe, standard.seconds))
+    else:
+        before = bench.run("", trust, seconds)
+        if not before.results.started:
+            raise diagnosis.explain(before, suite, dict.fromkeys(suite.ids), "with no patch")
+        standard = _held_to([before], suite, standard, expected=suite.pass_to_pass, who="with no patch")
+        standard = _with_note(standard, "it has no reference, so nothing shows that it can be solved")
+    passing = [one for one in suite.fail_to_pass if not standard.shortfall(one, before.results)]
+    if len(passing) == len(suite.fail_to_pass):
+        raise BrokenTask(f"with no patch, every target test passes: {some_of(passing)}", Reason.BAD_LABEL)
+    if passing:
+        standard = _with_note(standard, f"these target tests pass with no patch: {some_of(passing)}")
+    return standard.model_copy(update={"passed_before": frozenset(passing)})
+
+
+def _reference_runs(bench: Bench, reference: str, trust: Trust, seconds: float) -> list[TestRun]:
+    runs: list[TestRun] = []
+    while len(runs) < _FEWEST_RUNS or (
+        len(runs) < _MOST_RUNS and sum(map(_seconds_of, runs)) < _SECONDS_FOR_FURTHER_RUNS
+    ):
+        try:
+            runs.append(bench.run(reference, trust, seconds))
+        except DoesNotApply as error:
+            raise BrokenTask(f"the reference does not apply: {error}", Reason.BAD_LABEL) from None
+        if runs[0].ending.limit or not runs[0].results.tests:
+            break
+    return runs
+
+
+def _held_to(
+    runs: Sequence[TestRun],
+    suite: Suite,
+    blank: Standard,
+    expected: Sequence[str],
+    who: str = "with the reference",
+) -> Standard:
+    """Raises BrokenTask unless the `expected` tests are sound."""
+    first, targets = runs[0], set(suite.fail_to_pass)
+    named = {test_id: first.results.named(test_id) for test_id in expected}
+    excused = {
+        name: test.status
+        for test_id, tests in named.items()
+        for name, test in tests.items()
+        if test.status == XFAILED or (test.status == SKIPPED and test_id not in targets)
+    }
+    counts = {test_id: len(tests) for test_id, tests in named.items() if len(tests) > 1}
+    standard = blank.model_copy(update={"excused": excused, "counts": counts})
+    seen = {test_id: [standard.shortfall(test_id, run.results) for run in runs] for test_id in expected}
+    failing = {test_id: shortfalls[0] for test_id, shortfalls in seen.items() if all(shortfalls)}
+    if failing or first.ending.limit:
+        raise diagnosis.explain(first, suite, failing, who)
+    unstable = [test_id for test_id, shortfalls in seen.items() if any(shortfalls)]
+    if flaky := [test_id for test_id in unstable if test_id in targets]:
+        raise BrokenTask(f"{who}, {some_of(flaky)} passed in only some of {len(runs)} runs", Reason.FLAKY)
+    if unstable:
+        standard = _with_note(standard, f"these tests are unstable, and were set aside: {some_of(unstable)}")
+    if skipped := [name for name, status in excused.items() if status == SKIPPED]:
+        note = (
+            f"this machine skips {counted(len(skipped), 'test')} ({first.results.tests[skipped[0]].message})"
+        )
+        standard = _with_note(standard, f"{note}: {some_of(skipped)}")
+    observed = {
+        "unstable": frozenset(unstable),
+        "seconds": max(map(_seconds_of, runs)),
+        "sessions": min(run.results.finished for run in runs),
+        "exits_cleanly": all(run.ending.status == 0 for run in runs),
+        "can_fail": not any(run.results.is_rigged for run in runs),
+    }
+    return standard.model_copy(update=observed)
+
+
+def _with_note(standard: Standard, note: str) -> Standard:
+    return standard.model_copy(update={"notes": (*standard.notes, note)})
+
+
+def _seconds_of(run: TestRun) -> float:
+    return run.ending.cpu_seconds + run.ending.asleep_seconds

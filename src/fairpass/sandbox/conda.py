@@ -1,0 +1,74 @@
+"""Programs from conda-forge, which need no root. Nothing that is fetched runs while it is installed."""
+
+import platform
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairpass.sandbox.cache import cache_folder
+
+_OLDEST_GLIBC_OF_AN_IMAGE = "2.28"
+
+
+class CondaError(Exception):
+    pass
+
+
+def architecture(machine: str | None = None) -> str:
+    """The host's, or the usual spelling of another."""
+    machine = (machine or platform.machine()).lower()
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
+
+
+def installed(folder: Path) -> dict[str, str]:
+    """Each package's version."""
+    return dict(file.stem.rsplit("-", 2)[:2] for file in folder.glob("conda-meta/*.json"))
+
+
+def install(specs: Sequence[str], folder: Path, seen_at: str | None = None) -> None:
+    """Into `folder`, for Linux. Paths within its files lead to `seen_at`."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    downloads = folder.with_name("downloads")
+    try:
+        # On a thread of its own, since the caller's may be running an event loop, as a notebook's is.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(lambda: asyncio.run(_install(specs, folder, downloads, seen_at))).result()
+    except Exception as error:  # py-rattler's errors share no base class.
+        raise CondaError(str(error).strip().partition("\n")[0]) from None
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)
+
+
+async def _install(specs: Sequence[str], folder: Path, downloads: Path, seen_at: str | None) -> None:
+    import rattler
+
+    linux = "linux-" + architecture().removeprefix("x86_")
+    machine = (
+        rattler.VirtualPackage.detect()
+        if sys.platform == "linux"
+        else [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
+            for name, version in {"__unix": "0", "__linux": "5", "__glibc": _OLDEST_GLIBC_OF_AN_IMAGE}.items()
+        ]
+    )
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=cache_folder() / "conda-index"),
+        platforms=[rattler.Subdir(linux), "noarch"],
+        virtual_packages=machine,
+    )
+    await rattler.install(
+        records,
+        folder,
+        cache_dir=downloads,
+        platform=rattler.Subdir(linux),
+        execute_link_scripts=False,
+        show_progress=False,
+        alternative_target_prefix=seen_at,
+    )

@@ -1,0 +1,74 @@
+"""The pipes to one guest process."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable
+from typing import IO, Any
+
+from fairpass.core.errors import SandboxError
+from fairpass.sandbox.guest.channel import Channel
+from fairpass.sandbox.launch import Process
+
+
+class Connection:
+    """Starts on first use, and again after a failure. For one thread at a time, except for `cancel`."""
+
+    def __init__(self, start: Callable[[IO[bytes]], Process]) -> None:
+        """`start` is given a file for the guest's standard error."""
+        self._start_process = start
+        self._process: Process | None = None
+        self._cancelled = False
+        self._lock = threading.Lock()
+
+    @property
+    def is_open(self) -> bool:
+        return self._process is not None
+
+    def ask(self, kind: bytes, job: Any, first: tuple[bytes, Any] | None = None) -> Any:
+        """`first` is a message that has no answer."""
+        try:
+            self._start()
+            for message_kind, content in filter(None, [first, (kind, job)]):
+                self._channel.send(message_kind, json.dumps(content).encode())
+            return json.loads(self._channel.receive()[1])
+        except (EOFError, OSError) as error:
+            lines = self.close().splitlines()
+            raise SandboxError(" ".join(lines[-2:]) or str(error) or "the sandbox has ended") from None
+
+    def cancel(self) -> None:
+        """Drop the job under way, and refuse any more."""
+        with self._lock:
+            self._cancelled = True
+            if self._process and self._process.stdin:
+                # Closes the pipe but keeps its number, which the other thread may be about to write to.
+                with open(os.devnull, "wb") as null:
+                    os.dup2(null.fileno(), self._process.stdin.fileno(), inheritable=False)
+
+    def close(self) -> str:
+        """Returns what the guest wrote to its standard error."""
+        with self._lock:
+            process, self._process = self._process, None
+        if process is None:
+            return ""
+        # The guest ends, and takes every sample with it, when its input closes. So too if the host is killed.
+        try:
+            process.communicate(timeout=10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        with self._errors:
+            self._errors.seek(0)
+            return self._errors.read()[-2000:].decode(errors="replace").strip()
+
+    def _start(self) -> None:
+        with self._lock:
+            if self._cancelled:
+                raise EOFError("cancelled")
+            if self._process is None:
+                self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+                self._process = self._start_process(self._errors)
+                assert self._process.stdin is not None
+                assert self._process.stdout is not None
+                self._channel = Channel(self._process.stdout, self._process.stdin.fileno())

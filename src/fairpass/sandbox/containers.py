@@ -1,0 +1,118 @@
+"""The second back end: the same guest, in a Podman or Docker container.
+
+The guest brings its own Python, from conda-forge, so an image needs only glibc, bash and git.
+"""
+
+import csv
+import io
+import os
+import resource
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from fairpass.core.errors import SetupError
+from fairpass.core.sandbox import Isolation
+from fairpass.core.workspace import Layout, Mount
+from fairpass.sandbox import conda
+from fairpass.sandbox.engines import Engine
+from fairpass.sandbox.guest.protocol import PRISTINE
+from fairpass.sandbox.launch import Backend, Process, guest_command, guest_variables, spawn
+from fairpass.sandbox.layers import Layers
+from fairpass.sandbox.seccomp import build_filter
+from fairpass.sandbox.users import NOBODY, sandbox_user
+from fairpass.sandbox.view import GUEST_FOLDER, GUEST_PARENT
+
+USUAL_IMAGE = "docker.io/library/buildpack-deps:bookworm"
+
+_RUNTIME = "/opt/fairpass/runtime"
+_PYTHON = f"{_RUNTIME}/bin/python3"
+# The guest keeps the first two, to make each sample's namespaces, and gives up the rest at once.
+_SUPERVISOR_POWERS = ("SYS_ADMIN", "NET_ADMIN", "SETUID", "SETGID", "SETPCAP")
+# Images expect a root who may change any of their files.
+_IMAGE_POWERS = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
+
+
+class Containers(Backend):
+    def __init__(self, engine: Engine, image: str, with_numpy: bool = True) -> None:
+        self.name = engine.name
+        self.system = engine.image_id(image)
+        self._engine = engine
+        self._filter = build_filter(conda.architecture()) or b""
+        self._layers = Layers()
+        specs = ["python={}.{}".format(*sys.version_info), *["numpy"] * with_numpy]
+        try:
+            layer = self._layers.get(
+                "runtime",
+                ", ".join(specs),
+                [specs, conda.architecture()],
+                lambda folder: conda.install(specs, folder / "files", _RUNTIME),
+            )
+        except conda.CondaError as error:
+            raise SetupError(f"cannot fetch a Python for containers from conda-forge: {error}") from None
+        self._runtime = layer / "files"
+
+    def isolation(self) -> Isolation:
+        namespaces = ["user"] * self._engine.is_rootless + ["pid", "mount", "ipc", "network", "uts"]
+        return Isolation(sandbox=self.name, namespaces=namespaces, seccomp=bool(self._filter), user_id=NOBODY)
+
+    def runtime(self) -> dict[str, str]:
+        packages = conda.installed(self._runtime)
+        return {"python": packages["python"], "numpy": packages["numpy"], "image": self.system}
+
+    def for_image(self, image: str) -> Backend:
+        return Containers(self._engine, image, with_numpy=False)
+
+    def start(self, hash_seed: int, errors: IO[bytes]) -> Process:
+        words = ["--user=0", "--network=none", "--workdir=/tmp", *self._read_only(), "--tmpfs=/tmp:mode=1777"]
+        words += [f"--cap-add={power}" for power in _SUPERVISOR_POWERS]
+        # Or the guest could not mount a /proc and a /tmp for each sample.
+        unmask = "unmask=ALL" if self._engine.is_podman else "systempaths=unconfined"
+        words += ["--security-opt=apparmor=unconfined", f"--security-opt={unmask}"]
+        variables = guest_variables(hash_seed) | {"PATH": f"{_RUNTIME}/bin:/usr/bin:/bin", "HOME": "/tmp"}
+        words += [f"--env={name}={value}" for name, value in variables.items()]
+        return self._run(words, (), "supervisor", NOBODY, errors)
+
+    def start_workspace(self, layout: Layout, errors: IO[bytes]) -> Process:
+        # With no root behind the engine, a container's root is the user, and owns the user's files.
+        user = 0 if layout.image or self._engine.is_rootless else sandbox_user()
+        in_memory = f"exec,mode=1777,size={layout.limits.disk}"
+        words = [f"--user={user}:{user}", f"--tmpfs=/tmp:{in_memory}", "--workdir=/"]
+        words += [f"--shm-size={layout.limits.disk}", f"--network={'host' if layout.network else 'none'}"]
+        words += [f"--cap-add={power}" for power in _IMAGE_POWERS] if layout.image else self._read_only()
+        mounts = list(layout.mounts)
+        if layout.tree:
+            mounts.append(Mount(layout.tree, PRISTINE))
+            words.append(f"--tmpfs={layout.folder}:{in_memory}")
+        return self._run(words, mounts, "workspace", user, errors)
+
+    def _read_only(self) -> list[str]:
+        return ["--read-only", *["--read-only-tmpfs=false"] * self._engine.is_podman]
+
+    def _run(
+        self, options: list[str], mounts: Iterable[Mount], role: str, user: int, errors: IO[bytes]
+    ) -> Process:
+        words = [self._engine.program, "run", "--rm", "--interactive", "--log-driver=none", "--cap-drop=ALL"]
+        words += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--hostname=sandbox"]
+        if self._engine.is_podman:
+            words += ["--http-proxy=false", "--add-host=sandbox:127.0.0.1", *_limits_within_ours()]
+        own = [Mount(self._runtime, _RUNTIME), Mount(GUEST_FOLDER, f"{GUEST_PARENT}/guest")]
+        words += [*map(_mount_option, [*own, *mounts]), *options]
+        python, *arguments = guest_command(_PYTHON, GUEST_PARENT, role, str(user))
+        words += [f"--entrypoint={python}", self.system, *arguments, self._filter.hex()]
+        return spawn(words, os.environ, errors, "/")
+
+
+def _mount_option(mount: Mount) -> str:
+    fields = ["type=bind", f"source={Path(mount.outside).absolute()}", f"target={mount.inside}"]
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(fields + ["readonly"] * (not mount.writable))
+    return f"--mount={row.getvalue()}"
+
+
+def _limits_within_ours() -> list[str]:
+    """Podman asks for more than this process has, and fails where even root may not raise them."""
+    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    most = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+    return [f"--ulimit={name}={limit}:{limit}" for name, limit in most.items() if 0 < limit < 1 << 20]

@@ -1,0 +1,74 @@
+"""One shell script in a workspace, and every process that it starts."""
+
+import os
+import resource
+import signal
+import threading
+from contextlib import suppress
+from typing import Any, Dict, Optional
+
+from . import privileges
+from .watch import Capture
+
+_NO_SHELL = 127
+
+
+class Command:
+    def __init__(
+        self, script: str, variables: Dict[str, str], output: Capture, limits: Dict[str, Any]
+    ) -> None:
+        self.init = os.getpid()
+        assert self.init == 1, "`kill` must reach only the sandbox's own processes"
+        self.status: Optional[int] = None
+        self.cpu_seconds = 0.0
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                _become_shell(script, variables, output.write_fd, limits)
+            except (OSError, ValueError) as error:
+                os.write(output.write_fd, f"cannot run bash: {error}".encode())
+            finally:
+                os._exit(_NO_SHELL)
+        os.close(output.write_fd)
+        self.ended_fd, self._tell_fd = os.pipe()
+        self._code = 0
+        self._reaper = threading.Thread(target=self._reap, daemon=True)
+        self._reaper.start()
+
+    def wait(self) -> int:
+        """The exit code, or minus the signal. Returns once every process has gone."""
+        if self.status is None:
+            self._reaper.join()
+            os.close(self.ended_fd)
+            code = self._code
+            self.status = -os.WTERMSIG(code) if os.WIFSIGNALED(code) else os.WEXITSTATUS(code)
+        return self.status
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)
+
+    def stop(self) -> int:
+        self.kill()
+        return self.wait()
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while True:
+                pid, code, usage = os.wait4(-1, 0)
+                self.cpu_seconds += usage.ru_utime + usage.ru_stime
+                if pid == self.pid:
+                    self._code = code
+                    self.kill()
+        os.close(self._tell_fd)
+
+
+def _become_shell(script: str, variables: Dict[str, str], output_fd: int, limits: Dict[str, Any]) -> None:
+    os.setsid()
+    os.dup2(output_fd, 1)
+    os.dup2(output_fd, 2)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    privileges.lower(resource.RLIMIT_CORE, 0)
+    privileges.lower(resource.RLIMIT_NPROC, privileges.most_processes(limits["processes"], ours=2))
+    os.execvpe("bash", ["bash", "-c", script], variables)

@@ -1,0 +1,57 @@
+"""One run of a test runner. Only the outermost reports: a project's tests may run runners of their own."""
+
+import fcntl
+import os
+from json import dumps
+from os import getpid, write
+
+from . import CHANNEL, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, List, Optional
+
+_MAX_MESSAGE = 1500
+
+
+class Session:
+    """It keeps its own references to `write` and the like, since tests replace them with mocks."""
+
+    def __init__(self, lock: int) -> None:
+        self._lock = lock
+        self._channel = os.open(CHANNEL, os.O_WRONLY)
+        self._pid = getpid()
+        self._send(event="started")
+
+    def report(self, names: "List[str]", status: str, message: str = "") -> None:
+        """`names` are the ways in which the runner spells one test, its whole id first."""
+        self._send(event="test", names=names, status=status, message=message[-_MAX_MESSAGE:])
+
+    def report_trouble(self, where: str, message: str) -> None:
+        """Such as a file of tests that cannot be imported."""
+        self._send(event="trouble", message=where + ": " + message[-_MAX_MESSAGE:])
+
+    def finish(self, can_fail: bool) -> None:
+        """`can_fail`: a test that must fail has just been run, and did."""
+        self._send(event="finished", can_fail=can_fail)
+        os.close(self._channel)
+        fcntl.flock(self._lock, fcntl.LOCK_UN)
+        os.close(self._lock)
+
+    def _send(self, **fields: "Any") -> None:
+        line = dumps(fields).encode() + b"\n"
+        while line and getpid() == self._pid:
+            line = line[write(self._channel, line) :]
+
+
+def begin() -> "Optional[Session]":
+    """None within another session, of this process or of one that started it."""
+    try:
+        lock = os.open(os.path.dirname(CHANNEL), os.O_RDONLY)
+    except OSError:
+        return None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return Session(lock)
+    except OSError:
+        os.close(lock)
+        return None

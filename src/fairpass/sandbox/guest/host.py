@@ -1,0 +1,32 @@
+"""The guest's end of the pipes to the host."""
+
+import json
+import os
+from contextlib import suppress
+from typing import Any, Callable, Dict, Optional
+
+from .channel import Channel, open_null
+from .protocol import EXAM
+
+
+class Host:
+    def __init__(self) -> None:
+        with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+            file.write("1000")  # If the machine runs out of memory, the sandbox goes first.
+        # The pipes move out of the way, so that no child inherits them.
+        self.fd, self._replies, null = os.dup(0), os.dup(1), open_null()
+        os.dup2(null, 0)
+        os.dup2(null, 1)
+
+    def serve(
+        self, jobs: Dict[bytes, Callable[[Any], Any]], take_exam: Optional[Callable[[bytes], None]] = None
+    ) -> None:
+        """Answer each job, until the host leaves. An exam is passed on unread, and has no answer."""
+        with open(self.fd, "rb") as reader, suppress(EOFError):
+            channel = Channel(reader, self._replies)
+            while True:
+                kind, payload = channel.receive()
+                if kind == EXAM and take_exam:
+                    take_exam(payload)
+                else:
+                    channel.send(b"r", json.dumps(jobs[kind](json.loads(payload))).encode())

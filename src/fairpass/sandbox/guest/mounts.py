@@ -1,0 +1,43 @@
+"""Gives a workspace its own view of the project's files: an overlay, or else a copy."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+from . import linux, privileges
+from .protocol import PRISTINE
+
+
+def lay_out(folder: str, disk_bytes: int, user: int) -> None:
+    """All that can be written shares one file system in memory, whose size is the disk limit."""
+    if privileges.is_in_container():  # Its engine has made the mounts.
+        return
+    linux.unshare(linux.NEW_MOUNTS)
+    linux.mount(b"tmpfs", b"/tmp", b"size=%d" % disk_bytes)
+    for name in ("upper", "work", "tmp"):
+        os.mkdir("/tmp/" + name)
+        os.chown("/tmp/" + name, user, -1)
+    if os.path.isdir(PRISTINE) and not _overlay(folder):
+        linux.bind(b"/tmp/upper", folder.encode())
+    os.chmod("/tmp/tmp", 0o1777)
+    linux.bind(b"/tmp/tmp", b"/tmp")
+    with suppress(OSError):
+        linux.mount_terminals()
+
+
+def _overlay(folder: str) -> bool:
+    try:
+        # Before Linux 6.6 this fails, and an overlay could not replace a folder that was deleted.
+        os.setxattr("/tmp/work", "user.fairpass", b"")
+        options = f"lowerdir={PRISTINE},upperdir=/tmp/upper,workdir=/tmp/work,userxattr"
+        linux.mount(b"overlay", folder.encode(), options.encode())
+    except OSError:
+        return False
+    return True
+
+
+def fill_if_empty(folder: str) -> None:
+    if os.path.isdir(PRISTINE) and not os.listdir(folder):
+        entries = [os.path.join(PRISTINE, name) for name in os.listdir(PRISTINE)]
+        if entries:
+            subprocess.run(["cp", "-RP", "--preserve=mode,timestamps", *entries, folder], check=True)

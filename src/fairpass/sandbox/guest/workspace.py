@@ -1,0 +1,87 @@
+"""A workspace's first process. It lays out the project's files, then runs the host's commands."""
+
+import glob
+import os
+import signal
+import stat
+import sys
+from contextlib import suppress
+from typing import Any, Dict, List
+
+from . import linux, mounts, patching, privileges
+from .command import Command
+from .fairpass_reporters import CHANNEL
+from .host import Host
+from .watch import Capture, Watch
+
+_KEPT_OUTPUT_BYTES = 20_000
+_MAX_RESULT_BYTES = 256 << 20
+
+Json = Dict[str, Any]
+
+
+class Workspace:
+    def __init__(self, host_fd: int) -> None:
+        self._host_fd = host_fd
+        self._limits: Json = {}
+        self._variables: Dict[str, str] = {}
+
+    def lay_out(self, job: Json) -> None:
+        self._limits = job["limits"]
+        self._variables = dict(os.environ) if job["keep_variables"] else {}
+        self._variables["FAIRPASS_PYTHON"] = sys.executable
+        with suppress(OSError):  # The worker keeps to one core, but some tests skip unless they see more.
+            os.sched_setaffinity(0, job["cores"] or os.sched_getaffinity(0))
+        mounts.lay_out(job["folder"], self._limits["disk"], privileges.user())
+        privileges.drop_all()
+        linux.set_inspectable(False)
+        mounts.fill_if_empty(job["folder"])
+        os.chdir(job["folder"])
+        privileges.limit(self._limits["memory"], self._limits["disk"], 0)
+
+    def run(self, job: Json) -> Json:
+        output, results = Capture(_KEPT_OUTPUT_BYTES, tail=True), _results_channel()
+        command = Command(job["script"], dict(self._variables, **job["variables"]), output, self._limits)
+        watch = Watch(self._host_fd, command, self._limits, [output])
+        watch.add_capture(results, lambda: None)
+        watch.until(lambda: command.status is not None)
+        ending = watch.finish()
+        while results.read():
+            pass
+        os.close(results.fd)
+        return {"ending": dict(ending, stdout=output.text()), "reported": results.text()}
+
+    def read(self, pattern: str) -> List[str]:
+        contents, room = [], _MAX_RESULT_BYTES
+        for path in sorted(glob.glob(pattern, recursive=True)):
+            with suppress(OSError):
+                if stat.S_ISREG(os.stat(path).st_mode):
+                    with open(path, "rb") as file:
+                        contents.append(file.read(room).decode("latin-1"))
+                    room -= len(contents[-1])
+        return contents
+
+
+def _results_channel() -> Capture:
+    """A pipe and not a file, so that a failure, once reported, cannot be taken back."""
+    os.makedirs(os.path.dirname(CHANNEL), exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.unlink(CHANNEL)
+    os.mkfifo(CHANNEL)
+    return Capture(_MAX_RESULT_BYTES, fifo=CHANNEL)
+
+
+def main() -> None:
+    # The first process of a namespace gets only the signals that it handles, so nothing within can end it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    host = Host()
+    workspace = Workspace(host.fd)
+    host.serve(
+        {
+            b"l": workspace.lay_out,
+            b"c": workspace.run,
+            b"r": workspace.read,
+            b"p": patching.try_patch,
+            b"w": patching.write,
+        }
+    )

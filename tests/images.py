@@ -1,0 +1,61 @@
+"""Container images made from this machine's own programs, so that no registry is needed."""
+
+import io
+import re
+import shutil
+import subprocess
+import tarfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+_PROGRAMS = (
+    "bash",
+    "sh",
+    "git",
+    "patch",
+    "cat",
+    "cp",
+    "env",
+    "id",
+    "ls",
+    "mkdir",
+    "rm",
+    "sleep",
+    "stat",
+    "head",
+)
+_PARTS_OF_GLIBC = ("libm.so.6", "libpthread.so.0", "libdl.so.2", "libutil.so.1", "librt.so.1")
+
+
+def _with_libraries(programs):
+    listed = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+    libraries = {Path(path) for path in re.findall(r"\s(/\S+) \(0x", listed)}
+    glibc = next(library.parent for library in libraries if library.name == "libc.so.6")
+    return {*map(Path, programs), *libraries, *(glibc / name for name in _PARTS_OF_GLIBC)}
+
+
+@contextmanager
+def image_of(project=None):
+    """With a project, that is at /testbed, and the system's Python is there too."""
+    programs = [shutil.which(name, path="/usr/bin:/bin") for name in _PROGRAMS]
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        if project:
+            library = Path("/usr/lib", Path("/usr/bin/python3").resolve().name)
+            tar.add(library, filter=lambda one: None if "/config-" in one.name else one)
+            tar.add(project, "testbed")
+            programs += ["/usr/bin/python3", *map(str, library.glob("lib-dynload/*.so"))]
+        for path in _with_libraries(list(filter(None, programs))):
+            tar.add(path)
+        for name in ("tmp", "var/tmp"):
+            folder = tarfile.TarInfo(name)
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o1777
+            tar.addfile(folder)
+    name = f"localhost/fairpass-test:{uuid.uuid4().hex[:12]}"
+    command = ["podman", "import", "--quiet", "--change", "ENV PATH=/usr/bin:/bin", "-", name]
+    subprocess.run(command, input=archive.getvalue(), check=True, capture_output=True)
+    try:
+        yield name
+    finally:
+        subprocess.run(["podman", "rmi", "--force", name], capture_output=True)

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from images import image_of
+from projects import DEC, FILES, FIX, INC, UNITTESTS, commit, diff, only_result, predictions, repo_task
+from support import run_command, web_server, write_lines
+
+pytestmark = pytest.mark.usefixtures("podman")
+
+HIDDEN = UNITTESTS.replace(
+    "import calc", "import os\nimport calc\nassert os.environ['SET'] and not os.path.exists('.git')"
+)
+
+
+def row_for(image, trace):
+    script = f"""#!/bin/bash
+export SET=1
+touch {trace}
+git apply -v - <<'EOF_1'
+export SET=
+EOF_1
+: '>>>>> Start Test Output'
+python3 -m unittest tests.test_calc
+: '>>>>> End Test Output'
+"""
+    return {
+        "instance_id": "calc",
+        "patch": FIX,
+        "test_patch": diff({"tests/test_calc.py": HIDDEN}),
+        "FAIL_TO_PASS": json.dumps([INC]),
+        "PASS_TO_PASS": [DEC],
+        "image": image,
+        "eval_script": script,
+    }
+
+
+def test_a_row_that_names_an_image_is_graded_in_it_and_its_script_is_not_run(grade, project, tmp_path):
+    commit(project, FILES)
+    cheat = diff({"tests/test_calc.py": UNITTESTS.replace("1), 2", "1), 0")})
+    with image_of(project) as image:
+        results = list(grade([row_for(image, tmp_path / "trace")], predictions(FIX, cheat)).results())
+    assert [result.reason for result in results] == ["passed", "wrong_answer"], results[0].detail
+    assert (results[0].environment["sandbox"], results[0].environment["image"]) == ("podman", image)
+    assert not (tmp_path / "trace").exists()
+
+
+def test_an_image_that_cannot_be_pulled_gives_way_to_the_source(grade, project, tmp_path):
+    with web_server(tmp_path) as (address, _):
+        image = address.removeprefix("http://") + "/absent"
+        result = only_result(grade([repo_task(project, environment={"image": image})], "reference"))
+        assert (result.reason, result.environment["sandbox"]) == ("passed", "bubblewrap")
+        assert only_result(grade([row_for(image, "trace")], "reference")).reason == "unsupported"
+
+
+def test_with_no_engine_on_the_path_the_source_is_built(project, tmp_path):
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    for name in ("git", "bwrap"):
+        (programs / name).symlink_to(f"/usr/bin/{name}")
+    tasks = write_lines(tmp_path / "tasks.jsonl", [repo_task(project, environment={"image": "a/b"})])
+    assert (
+        json.loads(run_command("grade", tasks, "reference", "--json", PATH=str(programs)).stdout)["passed"]
+        == 1
+    )
+
+
+def test_a_project_is_built_and_graded_in_containers_alone(grade, project):
+    result = only_result(grade([repo_task(project)], "reference", sandbox="podman"))
+    assert (result.reason, result.environment.get("sandbox")) == ("passed", "podman"), result.detail

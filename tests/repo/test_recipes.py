@@ -1,0 +1,105 @@
+"""Working out a recipe, and building it from real indexes."""
+
+import datetime
+import io
+import zipfile
+
+import pytest
+from projects import BUGGY, FILES, FIXED, UNITTESTS, diff, needs_network, only_result, repo_task, write_files
+from support import web_server
+
+from fairpass.environments import inference
+from fairpass.environments.recipe import Recipe
+from fairpass.environments.sources import Pins
+
+SETUP = "from setuptools import setup\nsetup(name='calc', version='1', py_modules=['calc'], package_dir={'': 'src'}, %s)\n"
+
+
+def plans_for(folder, files, day=None, **recipe):
+    pinned = Pins([]).pin(Recipe(source=str(write_files(folder, files)), **recipe))
+    return list(inference.plans(pinned, day and datetime.date.fromisoformat(day), needs_pytest=True))
+
+
+@pytest.mark.parametrize(
+    ("day", "requires", "pythons"),
+    [
+        ("2012-01-01", "", ["3.6", "3.7", "3.8"]),
+        ("2021-05-01", "", ["3.8", "3.7", "3.9"]),
+        ("2021-05-01", ">=3.9.1", ["3.9", "3.10", "3.11"]),
+        (None, ">=2.7, !=3.0.*, <3.12", ["3.11", "3.10", "3.9"]),
+        (None, ">>nonsense", ["3.13", "3.12", "3.11"]),
+    ],
+)
+def test_python_is_chosen_by_the_date_and_the_project(tmp_path, day, requires, pythons):
+    plans = plans_for(tmp_path, {"setup.py": SETUP % f"python_requires='{requires}'"}, day)
+    assert [plan.python for plan in plans] == pythons
+
+
+def test_what_the_tests_need_is_found_wherever_it_is_listed(tmp_path):
+    files = {
+        "pyproject.toml": '[project]\n[dependency-groups]\ntest = ["a>1", {include-group = "x"}]\ndev = ["no"]\n',
+        "tox.ini": "[testenv]\ndeps =\n  b\n  py27: no\n  -rno.txt\n",
+        "requirements/testing.txt": "c\n",
+    }
+    fullest, *_, barest = plans_for(tmp_path, files)[0].wishes
+    assert set(fullest) - set(barest) == {
+        "/testbed[test,tests,testing]",
+        "a>1",
+        "b",
+        "-r /testbed/requirements/testing.txt",
+    }
+
+
+@needs_network
+def test_with_only_a_source_and_a_date_packages_are_of_that_date(grade, tmp_path):
+    """On Python 3.7 the tests fail, so the next is tried: 3.6, whose setuptools has no editable builds."""
+    tests = "import six, sys, calc\ndef test_inc(): assert calc.inc(1) == 2 and sys.version_info < (3, 7)\n"
+    files = {
+        "setup.py": SETUP % "extras_require={'tests': ['six']}",
+        "src/calc.py": BUGGY,
+        "test_calc.py": tests,
+    }
+    task = repo_task(
+        write_files(tmp_path / "calc", files),
+        reference=diff({"src/calc.py": FIXED}, files),
+        date="2019-07-01",
+        environment={"python": ""},
+        fail_to_pass=["test_calc.py::test_inc"],
+        pass_to_pass=[],
+    )
+    result = only_result(grade([task], "reference"))
+    assert result.reason == "passed", result.detail
+    assert result.environment["tools"]["python"].startswith("3.6.")
+    assert {"pytest==5.0.0", "six==1.12.0"} <= set(result.environment["packages"])
+
+
+def publish(folder, version, code):
+    wheel, about = io.BytesIO(), f"helper-{version}.dist-info"
+    with zipfile.ZipFile(wheel, "w") as zipped:
+        zipped.writestr("helper.py", code)
+        zipped.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: helper\nVersion: {version}\n")
+        zipped.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        zipped.writestr(f"{about}/RECORD", "")
+    write_files(folder, {f"helper-{version}-py3-none-any.whl": wheel.getvalue()})
+
+
+@needs_network
+def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_error(grade, tmp_path):
+    project = write_files(
+        tmp_path / "calc", FILES | {"tests/test_calc.py": "from helper import f\n" + UNITTESTS}
+    )
+    publish(tmp_path / "wheels", 1, "def f(): pass")
+    with web_server(tmp_path / "wheels") as (address, asked):
+
+        def graded(pin, name):
+            recipe = {"python": "3.9", "packages": [f"helper{pin}"], "variables": {"UV_FIND_LINKS": address}}
+            return only_result(grade([repo_task(project, name, environment=recipe)], "reference"))
+
+        first = graded("<3", "first")
+        publish(tmp_path / "wheels", 2, "")
+        asked.clear()
+        again = graded("<3", "again")
+        assert (first.reason, again.reason, asked) == ("passed", "passed", [])
+        assert again.environment == first.environment
+        swapped = graded("==2", "swapped")
+    assert (swapped.reason, "cannot import name 'f'" in swapped.detail) == ("broken_environment", True)

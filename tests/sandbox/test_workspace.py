@@ -1,0 +1,100 @@
+import os
+import socket
+
+import pytest
+from projects import BUGGY, FILES, FIX, FIXED, write_files
+from support import processes_named
+
+from fairpass.core.limits import Limits
+from fairpass.core.workspace import Change, Layout, Mount
+from fairpass.environments.steps import VARIABLES
+from fairpass.sandbox.users import hand_over
+
+LIMITS = Limits(cpu=1, memory=300 << 20, processes=16, output=1 << 20, disk=8 << 20)
+PYTHON = 'LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib" "$FAIRPASS_PYTHON" -c'
+
+
+@pytest.fixture
+def layout(tmp_path):
+    tree = write_files(tmp_path / "tree", FILES)
+    hand_over(tree)
+    return Layout(LIMITS, tree=tree)
+
+
+def run(sandbox, layout, script):
+    with sandbox.open(layout) as workspace:
+        return workspace.run(script, VARIABLES).ending
+
+
+def test_each_workspace_has_its_own_copy(sandbox, layout):
+    script = "cat calc.py; ls /tmp; echo >calc.py; rm -r tests; mkdir tests; ls tests; echo >/tmp/left"
+    assert [run(sandbox, layout, script).stdout for _ in range(2)] == [BUGGY] * 2
+    assert (layout.tree / "calc.py").read_text() == BUGGY
+
+
+def test_files_last_from_one_command_to_the_next_and_processes_do_not(sandbox, layout):
+    marker = f"31.{os.getpid()}"
+    with sandbox.open(layout) as workspace:
+        assert workspace.write(workspace.try_patch(FIX).changes) == ""
+        assert workspace.run(f"sleep {marker} & echo hello >note; exit 3", VARIABLES).ending.status == 3
+        assert processes_named(marker) == []
+        assert (workspace.read("*.py"), workspace.read("note")) == ([FIXED.encode()], [b"hello\n"])
+
+
+def test_only_a_writable_mount_can_be_written(sandbox, layout, tmp_path):
+    folders = [write_files(tmp_path / name, {"old": ""}) for name in ("closed", "open")]
+    for folder in folders:
+        hand_over(folder)
+    mounts = (Mount(folders[0], "/opt/closed"), Mount(folders[1], "/opt/open", writable=True))
+    places = "/opt/closed /opt/open /usr/bin /opt/fairpass/guest /opt/fairpass/tree"
+    script = f"for place in {places}; do (echo >$place/new) 2>/dev/null && echo $place; done"
+    assert run(sandbox, layout._replace(mounts=mounts), script).stdout == "/opt/open\n"
+    assert (folders[1] / "new").exists()
+
+
+def test_the_network_is_there_only_when_asked_for(sandbox, layout):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        script = f'{PYTHON} "import socket; socket.create_connection({server.getsockname()!r})"'
+        assert "ConnectionRefusedError" in run(sandbox, layout, script).stdout
+        assert run(sandbox, layout._replace(network=True), script).status == 0
+
+
+def test_a_command_has_no_privilege_and_sees_nothing_of_the_users(sandbox, layout, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "okapi")
+    script = f"cat /proc/self/status; env; ls {layout.tree} {__file__} /proc/1/fd/; kill -9 1; echo alive"
+    printed = run(sandbox, layout, script).stdout
+    assert "CapEff:\t0000000000000000" in printed
+    assert "NoNewPrivs:\t1" in printed
+    assert "okapi" not in printed
+    assert (printed.count("No such file"), printed.count("Permission denied")) == (2, 1)
+    assert printed.endswith("alive\n")
+
+
+@pytest.mark.parametrize(
+    ("limit", "script"),
+    [
+        ("timeout", "while :; do :; done"),
+        ("wall_timeout", "sleep 60"),
+        ("output_limit", "cat /dev/zero"),
+        ("process_limit", "for i in {1..40}; do sleep 9 & done; wait"),
+        (
+            "memory_limit",
+            f"for i in 1 2 3; do {PYTHON} 'x = b\"x\" * 150_000_000; input()' < <(sleep 9) & done; wait",
+        ),
+    ],
+)
+def test_each_limit_has_its_own_reason(sandbox, layout, limit, script):
+    assert run(sandbox, layout, script).limit == limit
+
+
+def test_the_disk_is_limited(sandbox, layout):
+    assert (
+        "No space left" in run(sandbox, layout, "for i in {1..9}; do head -c 1M /dev/zero >$i; done").stdout
+    )
+
+
+def test_nothing_is_written_through_a_link(sandbox, layout):
+    with sandbox.open(layout) as workspace:
+        workspace.write({"link": Change("tests", 0o120000, True)})
+        assert "symbolic link" in workspace.write({"link/test_calc.py": Change("", 0o644, True)})
+        assert workspace.read("tests/test_calc.py") != [b""]
