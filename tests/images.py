@@ -46,7 +46,8 @@ def image_of(project=None):
             tar.add(library, filter=lambda one: None if "/config-" in one.name else one)
             tar.add(project, "testbed")
             programs += ["/usr/bin/python3", *map(str, library.glob("lib-dynload/*.so"))]
-        for path in _with_libraries(list(filter(None, programs))):
+        added = {Path("/", name) for name in tar.getnames()}
+        for path in _with_libraries(list(filter(None, programs))) - added:
             tar.add(path)
         for name in ("tmp", "var/tmp"):
             folder = tarfile.TarInfo(name)
@@ -54,7 +55,7 @@ def image_of(project=None):
             tar.addfile(folder)
     name = f"localhost/fairpass-test:{uuid.uuid4().hex[:12]}"
     command = ["podman", "import", "--quiet", "--change", "ENV PATH=/usr/bin:/bin", "-", name]
-    subprocess.run(command, input=archive.getvalue(), check=True, capture_output=True)
+    subprocess.run(command, input=archive.getvalue(), check=True, stdout=subprocess.DEVNULL)
     try:
         yield name
     finally:

@@ -104,3 +104,11 @@ def test_a_reversed_patch_undoes_the_patch(tmp_path_factory, before, after):
     undo = patches.reverse(git(folder, "diff", "--find-renames", first))
     subprocess.run(["git", "apply", "--index", "--allow-empty"], cwd=folder, input=undo.encode(), check=True)
     assert git(folder, "diff", first) == ""
+
+
+def test_bytecode_of_a_patched_file_is_not_used(grade, project):
+    command = "cat __pycache__/calc.* || python -m unittest"
+    task = repo_task(
+        project, setup_patch=diff({"calc.py": BUGGY + "#\n"}), environment={"test_command": command}
+    )
+    assert only_result(grade([task], "reference")).reason == "passed"

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import uuid
 import zipfile
 
 import pytest
@@ -12,7 +13,9 @@ from fairpass.environments import inference
 from fairpass.environments.recipe import Recipe
 from fairpass.environments.sources import Pins
 
-SETUP = "from setuptools import setup\nsetup(name='calc', version='1', py_modules=['calc'], package_dir={'': 'src'}, %s)\n"
+SETUP = """from setuptools import setup
+setup(name='calc', version='1', py_modules=['calc'], package_dir={'': 'src'}, %s)
+"""
 
 
 def plans_for(folder, files, day=None, **recipe):
@@ -37,7 +40,8 @@ def test_python_is_chosen_by_the_date_and_the_project(tmp_path, day, requires, p
 
 def test_what_the_tests_need_is_found_wherever_it_is_listed(tmp_path):
     files = {
-        "pyproject.toml": '[project]\n[dependency-groups]\ntest = ["a>1", {include-group = "x"}]\ndev = ["no"]\n',
+        "pyproject.toml": '[project]\n[dependency-groups]\ntest = ["a>1", {include-group = "x"}]\n'
+        'dev = ["no"]\n',
         "tox.ini": "[testenv]\ndeps =\n  b\n  py27: no\n  -rno.txt\n",
         "requirements/testing.txt": "c\n",
     }
@@ -73,33 +77,36 @@ def test_with_only_a_source_and_a_date_packages_are_of_that_date(grade, tmp_path
     assert {"pytest==5.0.0", "six==1.12.0"} <= set(result.environment["packages"])
 
 
+HELPER = f"helper_{uuid.uuid4().hex}"  # A name that nobody can have taken on PyPI.
+
+
 def publish(folder, version, code):
-    wheel, about = io.BytesIO(), f"helper-{version}.dist-info"
+    wheel, about = io.BytesIO(), f"{HELPER}-{version}.dist-info"
     with zipfile.ZipFile(wheel, "w") as zipped:
-        zipped.writestr("helper.py", code)
-        zipped.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: helper\nVersion: {version}\n")
+        zipped.writestr(f"{HELPER}.py", code)
+        zipped.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {HELPER}\nVersion: {version}\n")
         zipped.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         zipped.writestr(f"{about}/RECORD", "")
-    write_files(folder, {f"helper-{version}-py3-none-any.whl": wheel.getvalue()})
+    write_files(folder, {f"{HELPER}-{version}-py3-none-any.whl": wheel.getvalue()})
 
 
 @needs_network
 def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_error(grade, tmp_path):
     project = write_files(
-        tmp_path / "calc", FILES | {"tests/test_calc.py": "from helper import f\n" + UNITTESTS}
+        tmp_path / "calc", FILES | {"tests/test_calc.py": f"from {HELPER} import f\n" + UNITTESTS}
     )
     publish(tmp_path / "wheels", 1, "def f(): pass")
     with web_server(tmp_path / "wheels") as (address, asked):
 
         def graded(pin, name):
-            recipe = {"python": "3.9", "packages": [f"helper{pin}"], "variables": {"UV_FIND_LINKS": address}}
+            recipe = {"python": "3.9", "packages": [HELPER + pin], "variables": {"UV_FIND_LINKS": address}}
             return only_result(grade([repo_task(project, name, environment=recipe)], "reference"))
 
         first = graded("<3", "first")
         publish(tmp_path / "wheels", 2, "")
         asked.clear()
         again = graded("<3", "again")
-        assert (first.reason, again.reason, asked) == ("passed", "passed", [])
+        assert (first.reason, again.reason, asked) == ("passed", "passed", []), first.detail
         assert again.environment == first.environment
         swapped = graded("==2", "swapped")
     assert (swapped.reason, "cannot import name 'f'" in swapped.detail) == ("broken_environment", True)

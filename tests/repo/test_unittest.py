@@ -24,7 +24,8 @@ class Calc(unittest.TestCase):
     def test_runs_runners_of_its_own(self):
         with mock.patch("calc.dec", abs):
             unittest.TextTestRunner(io.StringIO()).run(Calc("test_dec"))
-        subprocess.run([sys.executable, "-c", "import calc, unittest; calc.dec = abs; unittest.main('tests.test_calc', 'Calc.test_dec')"])
+        inner = "import calc, unittest; calc.dec = abs; unittest.main('tests.test_calc', 'Calc.test_dec')"
+        assert subprocess.run([sys.executable, "-c", inner]).returncode == 1
 
     @unittest.expectedFailure
     def test_known_fault(self):

@@ -41,9 +41,7 @@ packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>
 # uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`.
 _QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@"; }'
 _FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
-_COMPILE = (
-    "python -m compileall -qq -j 0 -x '/(tests?|testing|docs?|examples|pip)/' {} >/dev/null 2>&1 || true"
-)
+_COMPILE = "python -m compileall -qq -j 0 -x '/(tests|docs?|examples|pip)/|^/testbed/test' {} >/dev/null 2>&1 || true"
 
 
 class Built(NamedTuple):

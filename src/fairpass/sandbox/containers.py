@@ -26,6 +26,7 @@ from fairpass.sandbox.view import GUEST_FOLDER, GUEST_PARENT
 
 USUAL_IMAGE = "docker.io/library/buildpack-deps:bookworm"
 
+_PLENTY = 16_384
 _RUNTIME = "/opt/fairpass/runtime"
 _PYTHON = f"{_RUNTIME}/bin/python3"
 # The guest keeps the first two, to make each sample's namespaces, and gives up the rest at once.
@@ -114,5 +115,6 @@ def _mount_option(mount: Mount) -> str:
 def _limits_within_ours() -> list[str]:
     """Podman asks for more than this process has, and fails where even root may not raise them."""
     kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
-    most = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
-    return [f"--ulimit={name}={limit}:{limit}" for name, limit in most.items() if 0 < limit < 1 << 20]
+    hard = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+    most = {name: limit if 0 < limit < _PLENTY else _PLENTY for name, limit in hard.items()}
+    return [f"--ulimit={name}={limit}:{limit}" for name, limit in most.items()]

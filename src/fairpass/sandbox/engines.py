@@ -4,7 +4,6 @@ import json
 import logging
 import shutil
 import subprocess
-from typing import Any
 
 from fairpass.core.errors import SetupError
 from fairpass.core.text import printable
@@ -24,7 +23,10 @@ class Engine:
         self.program = shutil.which(name) or ""
         if not self.program:
             raise SetupError(f"{name} is not installed")
-        info = self._ask("info", "--format", "{{json .}}")
+        try:
+            info = json.loads(self._run("info", "--format", "{{json .}}"))
+        except ValueError:
+            raise SetupError(f"`{name} info` printed something other than JSON") from None
         if info.get("ServerErrors"):
             raise SetupError(f"{name} does not answer: {info['ServerErrors'][0]}")
         # Asked of the answer, since `docker` is often Podman under another name.
@@ -34,19 +36,15 @@ class Engine:
 
     def image_id(self, image: str) -> str:
         """Pulls the image if need be."""
-        inspect = ("image", "inspect", "--format", "{{json .Id}}", "--")
+        inspect = ("image", "inspect", "--format", "{{.Id}}", "--")
         try:
-            return str(self._ask(*inspect, image))
+            return self._run(*inspect, image).strip()
         except SetupError:
-            log.info("pulling %s", printable(image))
-            self._run("pull", "--quiet", "--", _qualified(image), seconds=_PULL_SECONDS)
-            return str(self._ask(*inspect, _qualified(image)))
-
-    def _ask(self, *words: str) -> Any:
-        try:
-            return json.loads(self._run(*words))
-        except ValueError:
-            raise SetupError(f"`{self.name} {words[0]}` printed something other than JSON") from None
+            if image.startswith("localhost/"):  # Podman's name for an image that is in no registry.
+                raise
+        log.info("pulling %s", printable(image))
+        self._run("pull", "--quiet", "--", _qualified(image), seconds=_PULL_SECONDS)
+        return self._run(*inspect, _qualified(image)).strip()
 
     def _run(self, *words: str, seconds: int = _SECONDS) -> str:
         try:
@@ -79,5 +77,5 @@ def any_engine() -> Engine:
 def _qualified(image: str) -> str:
     """Podman has no default registry."""
     first, slash, _ = image.partition("/")
-    names_registry = slash and (first == "localhost" or "." in first or ":" in first)
+    names_registry = slash and ("." in first or ":" in first)
     return image if names_registry else f"docker.io/{image}"

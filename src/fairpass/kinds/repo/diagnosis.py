@@ -1,5 +1,6 @@
 """Names the cause when a task's tests fail although they should pass."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -18,17 +19,22 @@ _LACKS_SOMETHING = re.compile(r"ImportError|ModuleNotFoundError|DistributionNotF
 _SHOWN_OUTPUT = 3000
 
 
-class ReferenceFails(BrokenTask):
-    def __init__(self, problem: str, reason: Reason, tests: int) -> None:
+class TestsFail(BrokenTask):
+    def __init__(self, problem: str, reason: Reason, failing: Mapping[str, TestResult | None]) -> None:
         super().__init__(problem, reason)
-        self.tests = tests
+        self.failing = failing
 
 
-def explain(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None], who: str) -> ReferenceFails:
+def explain(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None], who: str) -> TestsFail:
     reason, problem = _cause(run, suite, failing)
-    return ReferenceFails(
-        f"{who}, {problem}\n{run.ending.stdout[-_SHOWN_OUTPUT:]}".strip(), reason, len(failing)
-    )
+    return TestsFail(f"{who}, {problem}\n{run.ending.stdout[-_SHOWN_OUTPUT:]}".strip(), reason, failing)
+
+
+def another_plan_may_mend(failure: BrokenTask) -> bool:
+    """A test may fail on one version of Python only, but one that does not exist is missing on all."""
+    if isinstance(failure, TestsFail) and failure.reason == Reason.BAD_LABEL:
+        return any(test and test.status == FAILED for test in failure.failing.values())
+    return failure.reason in (Reason.BROKEN_ENVIRONMENT, Reason.UNSUPPORTED)
 
 
 def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None]) -> tuple[Reason, str]:
@@ -54,7 +60,7 @@ def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None])
         said = run.results.troubles[0] if run.results.troubles else run.ending.stdout[-_SHOWN_OUTPUT:]
         reason = Reason.NEEDS_NETWORK if _NO_NETWORK.search(said) else Reason.BROKEN_ENVIRONMENT
         return reason, f"the tests did not {'all run' if run.results.tests else 'report'}: {last_line(said)}"
-    return Reason.BAD_LABEL, f"no test has {counted(len(failing), 'id')} listed: {some_of(list(failing))}"
+    return Reason.BAD_LABEL, f"the run lacks {counted(len(failing), 'listed test')}: {some_of(list(failing))}"
 
 
 def nearest_miss(failures: Mapping[str, BrokenTask]) -> BrokenTask:
@@ -62,10 +68,9 @@ def nearest_miss(failures: Mapping[str, BrokenTask]) -> BrokenTask:
 
     def distance(plan: str) -> tuple[bool, float]:
         failure = failures[plan]
-        could_be_mended = failure.reason in (Reason.BROKEN_ENVIRONMENT, Reason.UNSUPPORTED)
-        tests = (
-            failure.tests if isinstance(failure, ReferenceFails) else float("inf") if could_be_mended else 0
-        )
+        if not another_plan_may_mend(failure):
+            return False, 0
+        tests = len(failure.failing) if isinstance(failure, TestsFail) else math.inf
         return failure.reason == Reason.UNSUPPORTED, tests
 
     nearest = min(failures, key=distance)

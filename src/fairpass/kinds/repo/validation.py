@@ -14,14 +14,12 @@ from fairpass.environments.recipe import Recipe
 from fairpass.kinds.common import running
 from fairpass.kinds.repo import commands, diagnosis
 from fairpass.kinds.repo.bench import Bench, DoesNotApply, TestRun, Trust
-from fairpass.kinds.repo.diagnosis import ReferenceFails
 from fairpass.kinds.repo.results import SKIPPED, XFAILED
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
 
 _FEWEST_RUNS, _MOST_RUNS = 2, 5
 _SECONDS_FOR_FURTHER_RUNS = 2
-_ANOTHER_PLAN_MAY_MEND = (Reason.BROKEN_ENVIRONMENT, Reason.UNSUPPORTED)
 
 
 def recipe_of(task: Task) -> Recipe:
@@ -50,8 +48,7 @@ def validate(task: Task, suite: Suite, reference: str | None, context: Context) 
                     return _validate_on(bench, plan, reference)
             except BrokenTask as failure:
                 failures[str(plan)] = failure
-                depends_on_python = isinstance(failure, ReferenceFails) and failure.reason == Reason.BAD_LABEL
-                if not depends_on_python and failure.reason not in _ANOTHER_PLAN_MAY_MEND:
+                if not diagnosis.another_plan_may_mend(failure):
                     break
     except BrokenTask as failure:
         failures["the source"] = failure

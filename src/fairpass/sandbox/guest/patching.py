@@ -3,6 +3,7 @@
 So every try starts clean and is all or nothing, and the host chooses which changes reach the tree.
 """
 
+import glob
 import os
 import re
 import shutil
@@ -50,11 +51,20 @@ def write(changes: Dict[str, List[Any]]) -> str:
                 os.rmdir(path)
             elif os.path.lexists(path):
                 os.unlink(path)
+            _forget_bytecode(path)
             if content is not None:
                 _save(path, (content.encode("latin-1"), mode))
         except OSError as error:
             return f"{path}: {error.strerror}"
     return ""
+
+
+def _forget_bytecode(path: str) -> None:
+    """Python would trust it after an edit in the same second, and it would give an injected bug away."""
+    folder, name = os.path.split(path)
+    if name.endswith(".py"):
+        for file in glob.glob(glob.escape(os.path.join(folder, "__pycache__", name[:-2])) + "*.pyc"):
+            os.unlink(file)
 
 
 def _refusal(complaint: str) -> Dict[str, Any]:
