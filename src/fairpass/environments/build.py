@@ -41,7 +41,8 @@ packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>
 # uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`.
 _QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@"; }'
 _FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
-_COMPILE = "python -m compileall -qq -j 0 -x '/(tests|docs?|examples|pip)/|^/testbed/test' {} >/dev/null 2>&1 || true"
+_SELDOM_IMPORTED = f"/(tests|docs?|examples|pip)/|^{TREE}/test"
+_COMPILE = f"python -m compileall -qq -j 0 -x '{_SELDOM_IMPORTED}' {{}} >/dev/null 2>&1 || true"
 
 
 class Built(NamedTuple):
