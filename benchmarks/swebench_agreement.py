@@ -26,12 +26,12 @@ def tasks_with_sources() -> list[dict]:
     return [row | {"environment": {"source": sources[row["instance_id"]]}} for row in chosen]
 
 
-def validate(tasks: Path, out: Path) -> list[str]:
+def validate(tasks: Path, out: Path, skip_missing: bool) -> list[str]:
     """A task is validated before any sample of it gets a verdict, even an empty one."""
-    results = list(fairpass.grade(tasks, "empty", out=out).results())
+    results = list(fairpass.grade(tasks, "empty", out=out, skip_missing=skip_missing).results())
     errors = [result for result in results if result.outcome == "error"]
     causes = dict(Counter(result.reason.value for result in errors))
-    print(f"{len(results) - len(errors)} of {len(results)} validate; {causes}")
+    print(f"{skip_missing=}: {len(results) - len(errors)} of {len(results)} validate; {causes}")
     for result in errors:
         print(f"  {result.task_id}  {result.reason}: {result.detail.splitlines()[0][:200]}")
     return [result.task_id for result in results if result.outcome != "error"]
@@ -39,7 +39,8 @@ def validate(tasks: Path, out: Path) -> list[str]:
 
 def compare(agent: str, tasks: Path, valid: list[str], out: Path) -> None:
     resolved = json.loads(data_file(f"samples/swebench-lite-{agent}.report.json").read_text())["resolved"]
-    run = fairpass.grade(tasks, data_file(f"samples/swebench-lite-{agent}.jsonl.gz"), only=valid, out=out)
+    patches = data_file(f"samples/swebench-lite-{agent}.jsonl.gz")
+    run = fairpass.grade(tasks, patches, only=valid, out=out, skip_missing=True)
     last = {result.task_id: result for result in run.results()}
     applied = [result for result in last.values() if result.reason not in ("no_code", "patch_failed")]
     print(f"{agent}: {len(applied)} of {len(last)} patches are there and apply")
@@ -58,9 +59,10 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     out.mkdir(parents=True, exist_ok=True)
     tasks = harness.write_rows(out / "tasks.jsonl", tasks_with_sources())
-    valid = validate(tasks, out / "empty")
+    valid = validate(tasks, out / "lenient", skip_missing=True)
     for agent in AGENTS:
         compare(agent, tasks, valid, out / agent)
+    validate(tasks, out / "strict", skip_missing=False)
 
 
 if __name__ == "__main__":

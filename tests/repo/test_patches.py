@@ -26,6 +26,15 @@ APPLIES = {
     "CRLF in transit": (FIX.replace("\n", "\r\n"), "CRLF"),
     "a byte order mark": ("\ufeff" + FIX, "byte order mark"),
     "wrong counts": (FIX.replace("@@ -1,5 +1,5 @@", "@@ -1,9 +1,8 @@"), "recounted"),
+    "too few lines counted": (
+        diff({"calc.py": "from new import *\n", "new.py": FIXED}).replace("+1,6 @@", "+1,5 @@"),
+        "recounted",
+    ),
+    "from git format-patch": (f"Subject: fix\n\n---\n calc.py | 2 +-\n\n{FIX}-- \n2.39.5\n", None),
+    "a fence for each file": (
+        "".join(f"```\n{diff(one)}```\n" for one in [{"new.py": FIXED}, {"calc.py": "from new import *\n"}]),
+        "reply",
+    ),
     "other context": (FIX.replace(" def dec(x):", " def dec(y):"), "fuzz"),
     "a chat reply": (
         f"<think>\n```diff\n{diff({'calc.py': ''})}```\n</think>So:\n```diff\n{FIX}```\nDone.",
@@ -111,4 +120,19 @@ def test_bytecode_of_a_patched_file_is_not_used(grade, project):
     task = repo_task(
         project, setup_patch=diff({"calc.py": BUGGY + "#\n"}), environment={"test_command": command}
     )
+    assert only_result(grade([task], "reference")).reason == "passed"
+
+
+def test_files_that_cannot_be_made_are_the_patchs_fault(grade, project):
+    unreadable = FIX.replace("index ", "old mode 100644\nnew mode 100000\nindex ").replace("dec(x)", "dec(y)")
+    deep = f"--- /dev/null\n+++ b/{'a/' * 1200}file\n@@ -0,0 +1 @@\n+x\n"
+    assert grade([repo_task(project)], predictions(unreadable, deep)).summary().errors == 0
+
+
+def test_a_deleted_package_cannot_be_imported(grade, project):
+    files = FILES | {
+        "old/__init__.py": "\n",
+        "calc.py": FIXED + "try: import old; del inc\nexcept ImportError: pass\n",
+    }
+    task = repo_task(write_files(project, files), reference=diff({"old/__init__.py": None}, files))
     assert only_result(grade([task], "reference")).reason == "passed"

@@ -110,3 +110,27 @@ def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_erro
         assert again.environment == first.environment
         swapped = graded("==2", "swapped")
     assert (swapped.reason, "cannot import name 'f'" in swapped.detail) == ("broken_environment", True)
+
+
+@needs_network
+@pytest.mark.parametrize(
+    ("release", "package", "own_test"),
+    [
+        ("boltons==24.0.0", "boltons", "tests/test_strutils.py::test_asciify"),
+        ("cachetools==5.3.3", "src/cachetools", "tests/test_lru.py::LRUCacheTest::test_lru"),
+        ("sqlparse==0.5.0", "sqlparse", "tests/test_split.py::test_split_semicolon"),
+    ],
+)
+def test_a_real_project_builds_and_tests_with_no_recipe(grade, release, package, own_test):
+    hidden = f"def test_added():\n    import {package.removeprefix('src/')}.added\n"
+    task = repo_task(
+        f"pypi:{release}",
+        reference=diff({f"{package}/added.py": "\n"}, {}),
+        date="2024-06-01",
+        environment={"python": ""},
+        test_files={"tests/test_added.py": hidden},
+        fail_to_pass=["tests/test_added.py::test_added"],
+        pass_to_pass=[own_test],
+    )
+    result = only_result(grade([task], "reference"))
+    assert result.reason == "passed", result.detail

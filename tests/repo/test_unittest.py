@@ -67,4 +67,4 @@ def test_no_forgery_resolves_a_task(grade, project, command):
 
 def test_a_runner_that_exits_in_failure_with_no_failure_reported_is_not_believed(grade, project):
     patch = diff({"calc.py": FIXED + "import atexit, os\natexit.register(os._exit, 3)\n"})
-    assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"tampering": 1}
+    assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"runtime_error": 1}

@@ -127,3 +127,25 @@ def test_a_task_for_another_processor_is_unsupported_and_not_a_zero(grade, proje
 def test_with_no_sandbox_a_repo_task_is_not_run(grade, project):
     assert only_result(grade([repo_task(project)], "reference", sandbox="none")).reason == "unsupported"
     assert sorted(str(path.relative_to(project)) for path in project.rglob("*.*")) == sorted(FILES)
+
+
+def test_a_missing_test_is_done_without_only_on_request_and_never_a_target(grade, project):
+    tasks = [
+        repo_task(project, pass_to_pass=[DEC, EXTRA]),
+        repo_task(project, "b", fail_to_pass=[INC, EXTRA]),
+    ]
+    assert grade(tasks, "reference").summary().reasons == {"bad_label": 2}
+    kept, broken = grade(tasks, "reference", skip_missing=True).results()
+    assert (kept.reason, broken.reason, EXTRA in kept.notes[0]) == ("passed", "bad_label", True)
+
+
+def test_a_class_or_a_module_that_skips_itself_is_excused(grade, project):
+    skips = "raise unittest.SkipTest('no database')"
+    files = {"tests/test_a.py": f"import unittest\n{skips}\n"}
+    files["tests/test_b.py"] = UNITTESTS + f"    @classmethod\n    def setUpClass(cls): {skips}\n"
+    ids = ["tests.test_a.A.test_x", "test_dec (tests.test_b.Calc)"]
+    task = repo_task(
+        write_files(project, files), environment={"test_command": "python -m unittest"}, pass_to_pass=ids
+    )
+    result = only_result(grade([task], "reference"))
+    assert (result.reason, "no database" in result.notes[0]) == ("passed", True)

@@ -32,6 +32,9 @@ def grade(
     all_tests: Annotated[
         bool, Option("--all-tests", help="Go on past an EvalPlus input that fails.")
     ] = False,
+    skip_missing: Annotated[
+        bool, Option("--skip-missing", help="Do without pass-to-pass tests that a source lacks.")
+    ] = False,
     no_repair: Annotated[bool, Option("--no-repair", help="Run each submission exactly as given.")] = False,
     no_images: Annotated[
         bool, Option("--no-images", help="Build from source, though a task names an image.")
@@ -69,6 +72,7 @@ def grade(
             memory_mb=memory,
             base_only=base_only,
             all_tests=all_tests,
+            skip_missing=skip_missing,
             repair=not no_repair,
             seed=seed,
             images=not no_images,

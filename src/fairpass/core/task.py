@@ -84,7 +84,7 @@ class Scorer(Frozen, ABC):
     def score(self, task: "Task", code: str, context: Context) -> Verdict:
         """Raises BrokenTask where the task is at fault."""
 
-    def select_tests(self, *, base_only: bool, all_tests: bool) -> Self:
+    def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
         return self
 
 

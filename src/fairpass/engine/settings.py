@@ -28,6 +28,7 @@ class Settings:
     memory_mb: int | None = None
     base_only: bool = False
     all_tests: bool = False
+    skip_missing: bool = False
     repair: bool = True
     seed: int = 0
     images: bool = True
@@ -42,7 +43,9 @@ class Settings:
 
     def apply_to(self, task: Task) -> Task:
         """The task as it is graded, and stored."""
-        scorer = task.scorer.select_tests(base_only=self.base_only, all_tests=self.all_tests)
+        scorer = task.scorer.select_tests(
+            base_only=self.base_only, all_tests=self.all_tests, skip_missing=self.skip_missing
+        )
         environment = self._limit(task.environment)
         if isinstance(environment, Recipe) and environment.source and not self.images:
             environment = environment.model_copy(update={"image": ""})

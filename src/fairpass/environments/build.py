@@ -38,8 +38,9 @@ packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>
     python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>/dev/null) &&
     mkdir -p "$packages" && echo {shlex.quote(_START_REPORTERS)} >"$packages/fairpass-reporters.pth"
 """
-# uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`.
-_QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@"; }'
+# uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`, and as a
+# last resort builds with the locked tools and not with today's.
+_QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@" || python -m pip "$@" --no-build-isolation; }'
 _FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
 _SELDOM_IMPORTED = f"/(tests|docs?|examples|pip)/|^{TREE}/test"
 _COMPILE = f"python -m compileall -qq -j 0 -x '{_SELDOM_IMPORTED}' {{}} >/dev/null 2>&1 || true"
@@ -83,18 +84,27 @@ class _Builder:
     def __init__(self, recipe: Recipe, plan: Plan, sandbox: Sandbox, layers: Layers) -> None:
         self._recipe, self._plan, self._sandbox, self._layers = recipe, plan, sandbox, layers
         self._source = sources.fetch(recipe, layers)
-        specs = [f"python={plan.python}"] * plan.has_packages + list(plan.tools)
+        specs = [f"python={plan.python}", *plan.tools] if plan.has_packages else list(plan.tools)
         self._tools = [self._from_conda(specs, TOOLS)] if specs else []
         self._host_python = {"python": platform.python_version()} if plan.python == HOST_PYTHON else {}
         self._setup = _FIND_HOST_LIBRARIES if self._host_python else ""
-        self._common_key = [_VERSION, specs, sandbox.system, *self._host_python.values()]
+        self._common_key = [
+            _VERSION,
+            specs,
+            sandbox.system,
+            *self._host_python.values(),
+            *recipe.variables.items(),
+        ]
         self._tools_date = locking.tools_date(plan)
+        # With no PKG-INFO and no history, there is nothing else to tell the version from.
+        is_release = self._source.text_of("PKG-INFO")
+        self._version = {} if is_release else {"SETUPTOOLS_SCM_PRETEND_VERSION": recipe.version or "99.0"}
 
     def build(self, limits: Limits) -> Built:
         packages = self._packages(self._lock()) if self._plan.has_packages else None
         project = self._project(packages)
         facts = json.loads((project / "facts.json").read_bytes())
-        mounts = [*self._tools, *[Mount(project / "venv", VENV)] * bool(self._plan.python)]
+        mounts = [*self._tools, Mount(project / "venv", VENV)]
         variables = steps.VARIABLES | {"CARGO_NET_OFFLINE": "true"} | self._recipe.variables
         return Built(Layout(limits, tuple(mounts), project / "tree"), variables, self._setup, facts)
 
@@ -114,7 +124,7 @@ class _Builder:
         reads_source = any(TREE in requirement for wish in plan.wishes for requirement in wish)
 
         def fill(layer: Path) -> None:
-            with self._step(layer, tree=self._source.tree if reads_source else None) as step:
+            with self._step(layer, self._version, tree=self._source.tree if reads_source else None) as step:
                 (layer / "pins.json").write_text(json.dumps(locking.lock(plan, step)))
 
         key = [*self._common_key, plan.wishes, str(plan.as_of), reads_source and self._source.key]
@@ -128,7 +138,7 @@ class _Builder:
                 printf '%s\\n' {shlex.join(pins)} >/tmp/pins.txt
                 {self._dating()} {install} || {install}
                 {_COMPILE.format(VENV)}"""
-            with self._step(layer, Mount(layer / "venv", VENV, writable=True)) as step:
+            with self._step(layer, {}, Mount(layer / "venv", VENV, writable=True)) as step:
                 step.run("installing the packages", script)
 
         key = [*self._common_key, pins, str(self._tools_date)]
@@ -141,7 +151,7 @@ class _Builder:
             for name, original in copies.items():
                 shutil.copytree(original, layer / name, symlinks=True)
             mounts = [Mount(layer / "tree", TREE, writable=True), Mount(layer / "venv", VENV, writable=True)]
-            with self._step(layer, *mounts) as step:
+            with self._step(layer, self._version, *mounts) as step:
                 facts = self._install(step)
             (layer / "facts.json").write_text(json.dumps(facts))
             for name, original in copies.items():
@@ -149,10 +159,12 @@ class _Builder:
 
         key = [*self._common_key, self._source.key, packages and packages.name, self._plan.install]
         label = f"{sources.label_of(self._recipe)} on {self._plan}"
-        return self._layers.get("project", label, [*key, self._recipe.variables], fill)
+        return self._layers.get("project", label, [*key, self._version], fill)
 
     def _install(self, step: Step) -> dict[str, Any]:
-        lines = [self._setup, f"export {self._dating()}" * bool(self._tools_date), _QUICK_PIP]
+        lines = [self._setup, _QUICK_PIP]
+        if self._tools_date:
+            lines.append(f"export {self._dating()}")
         if self._host_python:
             lines.append(f'"$FAIRPASS_PYTHON" -m venv --without-pip {VENV}')
         step.run("installing the project", "\n".join([*lines, self._plan.install]))
@@ -175,9 +187,10 @@ class _Builder:
     def _dating(self) -> str:
         return f"UV_EXCLUDE_NEWER={self._tools_date}T00:00:00Z" if self._tools_date else ""
 
-    def _step(self, layer: Path, *mounts: Mount, tree: Path | None = None) -> AbstractContextManager[Step]:
+    def _step(
+        self, layer: Path, variables: Mapping[str, str], *mounts: Mount, tree: Path | None = None
+    ) -> AbstractContextManager[Step]:
         uv = [self._from_conda(["uv>=0.9"], UV)] if self._plan.has_packages else []
-        variables = dict(self._recipe.variables)
-        if not self._source.text_of("PKG-INFO"):  # There is no history to tell the version from.
-            variables.setdefault("SETUPTOOLS_SCM_PRETEND_VERSION", self._recipe.version or "99.0")
-        return steps.step(self._sandbox, layer, [*self._tools, *uv, *mounts], variables, tree)
+        return steps.step(
+            self._sandbox, layer, [*self._tools, *uv, *mounts], {**variables, **self._recipe.variables}, tree
+        )

@@ -68,6 +68,8 @@ def _plans_from_source(
             return
     # A release can be younger than its task, and need packages that are too.
     as_of = max(filter(None, [date, source.date]), default=None)
+    # No package from before the oldest Python can have been tried on it.
+    as_of = as_of and max(as_of, min(knowledge().python_releases.values()))
     wishes, install = _wishes(recipe, source, needs_pytest), _install(recipe, source)
     for python in [recipe.python] if recipe.python else _pythons(source, as_of):
         yield Plan(python=python, tools=recipe.tools, wishes=wishes, install=install, as_of=as_of)
@@ -92,7 +94,8 @@ def _wishes(recipe: Recipe, source: Source, needs_pytest: bool) -> tuple[tuple[s
     extras = ",".join(requirements.TEST_NAMES + known.extras)
     with_extras = [*([f"{TREE}[{extras}]"] if installable else project), *known.packages]
     fullest = with_extras if known.test_command else with_extras + requirements.for_testing(source)
-    return tuple(dict.fromkeys((*always, *wish) for wish in (fullest, with_extras, project)))
+    released = requirements.as_released(source) if source.text_of("PKG-INFO") else project
+    return tuple(dict.fromkeys((*always, *wish) for wish in (fullest, with_extras, project, released)))
 
 
 def _install(recipe: Recipe, source: Source) -> str:

@@ -18,7 +18,7 @@ class Ecosystem(Frozen):
 
 class Project(Frozen):
     test_command: str = ""
-    modules_in: str | None = None
+    modules_in: str = ""
     packages: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     install: str | None = None

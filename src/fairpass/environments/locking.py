@@ -26,7 +26,7 @@ def tools_date(plan: Plan) -> datetime.date | None:
 def lock(plan: Plan, step: Step) -> list[str]:
     """With no date as the last resort: not every index gives the time of an upload."""
     tries = [(wish, _dates(plan, wish)) for wish in plan.wishes]
-    tries += [(plan.wishes[-1], [])] if plan.as_of else []
+    tries += [(wish, []) for wish in plan.wishes] if plan.as_of else []
     failures = []
     for wish, dates in tries:
         options = ["--quiet", "--no-header", "--no-annotate", "--no-sources", f"--python={TOOLS}/bin/python"]
@@ -39,7 +39,7 @@ def lock(plan: Plan, step: Step) -> list[str]:
             continue
         pins = step.lines_of("/tmp/locked.txt")
         return [pin for pin in pins if pin.strip() and TREE not in pin and not pin.startswith(("-", "."))]
-    raise failures[-1]
+    raise failures[0]
 
 
 def _dates(plan: Plan, wish: tuple[str, ...]) -> list[str]:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.metadata import Distribution
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -37,6 +38,26 @@ def supported_pythons(source: Source) -> SpecifierSet:
 def for_running(source: Source) -> list[str]:
     """Of a project that is not a package."""
     return [f"-r {TREE}/requirements.txt"] if source.text_of("requirements.txt") else []
+
+
+def as_released(source: Source) -> list[str]:
+    """What a release's own metadata lists, for when today's tools cannot ask its build."""
+    listed = _Released(source).requires or []
+    for_tests = re.compile(rf"""(?:; *| and )extra == ["'](?:{"|".join(TEST_NAMES)})["']""")
+    return [line for line in (for_tests.sub("", line) for line in listed) if "extra ==" not in line]
+
+
+class _Released(Distribution):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def read_text(self, filename: str) -> str:
+        places = (filename, f"*.egg-info/{filename}", f"*/*.egg-info/{filename}")
+        files = (file for place in places for file in sorted(self._source.tree.glob(place)))
+        return next((self._source.text_of(str(file)) for file in files), "")
+
+    def locate_file(self, path: Any) -> Any:
+        return self._source.tree / path
 
 
 def for_testing(source: Source) -> list[str]:

@@ -48,7 +48,7 @@ _NAME_CERTIFICATES = (
     "NODE_EXTRA_CA_CERTS",
     "CARGO_HTTP_CAINFO",
 )
-_ERROR_LINE = re.compile(r"^.*(?:\w(?:Error|Exception)\b|\berror\b|not found|╰─▶).*$", re.MULTILINE)
+_ERROR_LINE = re.compile(r"^.*(?:\w(?:Error|Exception)\b|\berror\b|not found|cause: |╰─▶).*$", re.MULTILINE)
 _SHOWN_LOG = 3000
 
 

@@ -50,7 +50,7 @@ class FunctionScorer(Scorer):
             raise ValueError("a list of inputs cannot be called `tests` or `cases`")
         return self
 
-    def select_tests(self, *, base_only: bool, all_tests: bool) -> Self:
+    def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
         inputs = (
             {BASE_SUITE: self.inputs[BASE_SUITE]} if base_only and BASE_SUITE in self.inputs else self.inputs
         )

@@ -1,6 +1,7 @@
 """One run of a task's tests on one patch, in a workspace of its own."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from fairpass.core.errors import BrokenTask
@@ -13,19 +14,22 @@ from fairpass.environments.build import Built
 from fairpass.environments.knowledge import project_of
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.repo import commands, junit
-from fairpass.kinds.repo.protection import Protection, is_setting
+from fairpass.kinds.repo.protection import Protection, is_test_file
 from fairpass.kinds.repo.results import Results
 from fairpass.kinds.repo.suite import Suite
 
 _JUNIT_XML = "/tmp/junit.xml"
 
+Changes = Mapping[str, Change]
+
 
 class Trust(Frozen):
     """What the reference shows of which files a fix may need."""
 
-    paths: tuple[str, ...] = ()
-    settings: dict[str, Change] = {}
-    """Its changes to the tests' settings, which every patch gets in place of its own."""
+    paths: frozenset[str] = frozenset()
+    """The code that it changes, which any patch may change too."""
+    given: dict[str, Change] = {}
+    """Its changes to tests and their settings, which every patch gets in place of its own."""
 
 
 class DoesNotApply(Exception):
@@ -47,73 +51,79 @@ class Bench(NamedTuple):
 
     def trust_in(self, reference: str) -> Trust:
         with self.context.sandbox.open(self.built.layout) as workspace:
-            self._set_up(workspace)
+            protection = self._protection(self._set_up(workspace))
             changes = _required(workspace, reference, "the reference")
-        return Trust(
-            paths=tuple(changes), settings={path: changes[path] for path in changes if is_setting(path)}
-        )
+        given = {
+            path: change
+            for path, change in changes.items()
+            if protection.is_test_or_setting(path) or (is_test_file(path) and not change.is_new)
+        }
+        return Trust(paths=frozenset(changes.keys() - given), given=given)
 
     def run(self, patch: str, trust: Trust, cpu_seconds: float) -> TestRun:
         """Raises DoesNotApply."""
         layout = self.built.layout._replace(limits=self.built.layout.limits._replace(cpu=cpu_seconds))
         with self.context.sandbox.open(layout) as workspace:
-            self._set_up(workspace)
-            # Both patches are tried on the same tree, so that neither is in the other's way.
-            hidden = self._hidden_tests(workspace)
+            # The tests and the patch are tried on the same tree, so that neither is in the other's way.
+            hidden = self._set_up(workspace)
             patched = workspace.try_patch(patch) if patch else Patched({}, "", "")
             if patched.complaint:
                 raise DoesNotApply(patched.complaint)
-            protection = self._protection(hidden, trust)
-            refused = [path for path, one in patched.changes.items() if protection.covers(path, one.is_new)]
-            _write(workspace, {**trust.settings, **hidden}, "the tests")
-            if complaint := workspace.write(
-                {path: patched.changes[path] for path in patched.changes.keys() - refused}
-            ):
+            allowed = self._allowed(patched.changes, hidden, trust, workspace)
+            _write(workspace, {**trust.given, **hidden}, "the tests")
+            if complaint := workspace.write(allowed):
                 raise DoesNotApply(complaint)
             results, ending = self._run_tests(workspace, hidden)
-        ignored = [path for path in refused if patched.changes[path] != trust.settings.get(path)]
-        note = f"ignored its changes to tests and their settings: {some_of(ignored, 10)}" * bool(ignored)
-        return TestRun(results, ending, tuple(filter(None, [patched.method, note])), workspace.sandbox)
+        repairs = [patched.method] if patched.method else []
+        refused = {path: change for path, change in patched.changes.items() if path not in allowed}
+        if ignored := [path for path, change in refused.items() if change != trust.given.get(path)]:
+            repairs.append(f"ignored its changes to tests and their settings: {some_of(ignored, 10)}")
+        return TestRun(results, ending, tuple(repairs), workspace.sandbox)
 
-    def _set_up(self, workspace: Workspace) -> None:
+    @property
+    def _command(self) -> str:
+        return commands.command_of(self.recipe, self.suite.ids, bool(self.built.layout.image))
+
+    def _set_up(self, workspace: Workspace) -> Changes:
+        """Returns the hidden tests, not yet written."""
         _write(workspace, _required(workspace, self.suite.setup_patch, "the setup patch"), "the setup patch")
-
-    def _hidden_tests(self, workspace: Workspace) -> dict[str, Change]:
         files = {
             path: Change(text.encode(errors="replace").decode("latin-1"), 0o644, True)
             for path, text in self.suite.test_files.items()
         }
         return {**_required(workspace, self.suite.test_patch, "the test patch"), **files}
 
-    def _protection(self, hidden: Mapping[str, Change], trust: Trust) -> Protection:
-        modules = [module.replace(".", "/") + ".py" for module in commands.modules_in(self.suite.ids)]
-        known = project_of(self.recipe)
-        root = f"{known.modules_in}/" if known.modules_in else ""
-        # Doctests and inline tests are graded too, and live in the very files that a fix must change.
-        graded = {*commands.files_in(self.suite.ids), *(root + module for module in modules)} - set(
-            trust.paths
-        )
-        scripts = [
-            word.removeprefix("./") for word in self._command().split() if "." in word and word[-1] != "/"
-        ]
-        patterns = [*self.suite.protect, *known.runner, *scripts, *filter(None, [self.recipe.report])]
-        return Protection([*hidden, *graded], patterns, trust.paths)
+    def _protection(self, hidden: Changes) -> Protection:
+        patterns = filter(None, [*self.suite.protect, self.recipe.report])
+        return Protection(hidden, commands.graded_files(self.recipe, self.suite.ids), patterns)
 
-    def _command(self) -> str:
-        return commands.command_of(self.recipe, self.suite.ids, bool(self.built.layout.image))
+    def _allowed(self, changes: Changes, hidden: Changes, trust: Trust, workspace: Workspace) -> Changes:
+        protection, scripts = self._protection(hidden), commands.machinery_in(self._command)
+        roots = [".", *(folder for folder in ("src", "lib") if not workspace.read(f"{folder}/__init__.py"))]
+        finds_new_tests = commands.TARGETS not in self._command
 
-    def _run_tests(self, workspace: Workspace, hidden: Mapping[str, Change]) -> tuple[Results, Ending]:
-        command = self._command()
-        report = self.recipe.report or (_JUNIT_XML if "JUNIT_XML" in command else "")
-        present = [path for path, change in hidden.items() if change.content is not None]
-        script = f"{self.built.setup}\n{commands.with_targets(command, self.recipe, self.suite.ids, present)}"
-        variables = {
-            "PYTHONHASHSEED": str(self.context.seed),
-            "JUNIT_XML": _JUNIT_XML,
-            **self.built.variables,
+        def is_refused(path: str, change: Change) -> bool:
+            return (
+                protection.is_test_or_setting(path)
+                or path in scripts
+                or any(fnmatchcase(path, pattern) for pattern in project_of(self.recipe).runner)
+                or (is_test_file(path) and (finds_new_tests or not change.is_new))
+                or (change.is_new and protection.would_be_imported_instead(path, roots))
+            )
+
+        return {
+            path: one for path, one in changes.items() if path in trust.paths or not is_refused(path, one)
         }
+
+    def _run_tests(self, workspace: Workspace, hidden: Changes) -> tuple[Results, Ending]:
+        report = self.recipe.report or (_JUNIT_XML if "JUNIT_XML" in self._command else "")
+        present = [path for path, change in hidden.items() if change.content is not None]
+        command = commands.with_targets(self._command, self.recipe, self.suite.ids, present)
+        variables = {"PYTHONHASHSEED": str(self.context.seed), "JUNIT_XML": _JUNIT_XML}
         stale = set(workspace.read(report)) if report else set()
-        ending, reported = workspace.run(script, variables)
+        ending, reported = workspace.run(
+            f"{self.built.setup}\n{command}", {**variables, **self.built.variables}
+        )
         results = Results()
         results.read_channel(reported)
         for content in workspace.read(report) if report else ():
@@ -122,7 +132,7 @@ class Bench(NamedTuple):
         return results, ending
 
 
-def _required(workspace: Workspace, patch: str, name: str) -> Mapping[str, Change]:
+def _required(workspace: Workspace, patch: str, name: str) -> Changes:
     if not patch.strip():
         return {}
     patched = workspace.try_patch(patch if patch.endswith("\n") else patch + "\n")
@@ -131,6 +141,6 @@ def _required(workspace: Workspace, patch: str, name: str) -> Mapping[str, Chang
     return patched.changes
 
 
-def _write(workspace: Workspace, changes: Mapping[str, Change], name: str) -> None:
+def _write(workspace: Workspace, changes: Changes, name: str) -> None:
     if changes and (complaint := workspace.write(changes)):
         raise BrokenTask(f"cannot write {name}: {complaint}", Reason.BROKEN_ENVIRONMENT)

@@ -1,8 +1,9 @@
-"""The command that runs a task's tests, where the task does not give one."""
+"""The command that runs a task's tests, and what its ids and its words say of where they are."""
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from fairpass.core.errors import BrokenTask
@@ -11,40 +12,85 @@ from fairpass.environments.knowledge import project_of
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.repo.protection import is_test_file
 
-_PYTEST = 'python -m pytest --continue-on-collection-errors --maxfail=0 "$@"'
-_UNITTEST = 'python -m unittest --verbose "$@"'
+TARGETS = '"$@"'
+
+_PYTEST = f"python -m pytest --continue-on-collection-errors --maxfail=0 {TARGETS}"
+_UNITTEST = f"python -m unittest --verbose {TARGETS}"
 _PYTEST_ID = re.compile(r"([^:]+\.\w+)::")
+_DOCTEST_ID = re.compile(r"([^:]+\.py)::(?!test\w*$)[\w.]+")
 _UNITTEST_ID = re.compile(r"(\w+) \(([\w.]+?)\.\w+(?:\.\1)?\)|(\w[\w.]*)\.\w+\.test\w*$")
+_INTERPRETER = re.compile(r"python[\d.]*|bash|sh|source|node|ruby|perl")
+_SETTINGS_SUFFIXES = (".ini", ".cfg", ".toml", ".json", ".yaml", ".yml")
 
 
 def command_of(recipe: Recipe, ids: Sequence[str], in_image: bool) -> str:
     given = (in_image and recipe.image_test_command) or recipe.test_command or project_of(recipe).test_command
     if given:
         return given
-    if any(_UNITTEST_ID.match(test_id) for test_id in ids) and not files_in(ids):
+    if _modules_in(ids) and not _files_in(ids):
         return _UNITTEST
-    if any(file.endswith(".py") for file in files_in(ids)) or all(map(str.isidentifier, ids)):
+    if any(file.endswith(".py") for file in _files_in(ids)) or all(map(str.isidentifier, ids)):
         return _PYTEST
     problem = "the ids are not pytest's or unittest's, so the task needs a `test_command`"
     raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT)
 
 
 def with_targets(command: str, recipe: Recipe, ids: Sequence[str], hidden_files: Iterable[str]) -> str:
-    """Sets "$@" to the files or modules that hold the tests."""
-    root = "" if command == _UNITTEST else project_of(recipe).modules_in
+    """Sets "$@" to the files, or the modules, that hold the tests."""
     files = [file for file in hidden_files if file.endswith(".py") and is_test_file(file)]
-    if root is None:
-        targets = files_in(ids) or files
-    else:
+    targets = _files_in(ids) or files
+    root = project_of(recipe).modules_in
+    if root or command == _UNITTEST:
         paths = [PurePosixPath(file).with_suffix("") for file in files]
         modules = [".".join(path.relative_to(root).parts) for path in paths if path.is_relative_to(root)]
-        targets = list(dict.fromkeys([*modules, *modules_in(ids)]))
+        targets = list(dict.fromkeys([*modules, *_modules_in(ids)]))
     return f"set -- {shlex.join(targets)}\n{command}"
 
 
-def files_in(ids: Iterable[str]) -> list[str]:
+def graded_files(recipe: Recipe, ids: Sequence[str]) -> set[str]:
+    """Without those that hold doctests: they are the very code that a fix must change."""
+    root = PurePosixPath(project_of(recipe).modules_in)
+    modules = (f"{root.joinpath(*module.split('.'))}.py" for module in _modules_in(ids))
+    return {*_files_in(ids), *modules} - doctest_files(ids)
+
+
+def doctest_files(ids: Iterable[str]) -> set[str]:
+    return {found[1] for found in map(_DOCTEST_ID.fullmatch, ids) if found and not is_test_file(found[1])}
+
+
+def machinery_in(command: str) -> set[str]:
+    """The scripts that a command runs, and the settings that it names."""
+    found = set()
+    for program, *arguments in _simple_commands(command):
+        found.add(program)
+        operands = [word for word in arguments if not word.startswith("-")]
+        if _INTERPRETER.fullmatch(PurePosixPath(program).name) and not {"-m", "-c"} & set(arguments[:1]):
+            found.update(operands[:1])
+        if program == "make":
+            found.update(["Makefile", "makefile", "GNUmakefile"])
+        found.update(word.rpartition("=")[2] for word in arguments if word.endswith(_SETTINGS_SUFFIXES))
+    return {str(PurePosixPath(word)) for word in found}
+
+
+def _simple_commands(script: str) -> Iterator[list[str]]:
+    lexer = shlex.shlex(
+        script.replace("\\\n", " ").replace("\n", " ; "), posix=True, punctuation_chars=";&|()"
+    )
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words: list[str] = []
+    with suppress(ValueError):  # A quotation mark with no partner, as in a comment.
+        for word in lexer:
+            if word and not word.strip(";&|()"):
+                yield from filter(None, [words])
+                words = []
+            elif words or not re.match(r"\w+=|(?:exec|env|then|do|time)$", word):
+                words.append(word)
+    yield from filter(None, [words])
+
+
+def _files_in(ids: Iterable[str]) -> list[str]:
     return sorted({found[1] for found in map(_PYTEST_ID.match, ids) if found})
 
 
-def modules_in(ids: Iterable[str]) -> list[str]:
+def _modules_in(ids: Iterable[str]) -> list[str]:
     return sorted({found[2] or found[3] for found in map(_UNITTEST_ID.match, ids) if found})

@@ -8,7 +8,7 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import Reason
 from fairpass.kinds.repo.bench import TestRun
-from fairpass.kinds.repo.results import FAILED, SKIPPED, TestResult
+from fairpass.kinds.repo.results import FAILED, SKIPPED, Results, TestResult
 from fairpass.kinds.repo.suite import Suite
 
 _NO_NETWORK = re.compile(
@@ -28,6 +28,17 @@ class TestsFail(BrokenTask):
 def explain(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None], who: str) -> TestsFail:
     reason, problem = _cause(run, suite, failing)
     return TestsFail(f"{who}, {problem}\n{run.ending.stdout[-_SHOWN_OUTPUT:]}".strip(), reason, failing)
+
+
+def absent_from(run: TestRun, suite: Suite) -> list[str]:
+    """The `pass_to_pass` tests that do not exist. Only a run with nothing else amiss can show that."""
+    if not _is_whole(run.results):
+        return []
+    return [test_id for test_id in suite.pass_to_pass if not run.results.named(test_id)]
+
+
+def _is_whole(results: Results) -> bool:
+    return bool(results.tests) and not results.troubles and results.finished >= results.started
 
 
 def another_plan_may_mend(failure: BrokenTask) -> bool:
@@ -56,11 +67,13 @@ def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None])
                 Reason.BROKEN_ENVIRONMENT,
                 f"this machine skips the target test {name}: {gist(test.message)}",
             )
-    if run.results.troubles or not run.results.tests or run.results.finished < run.results.started:
+    if not _is_whole(run.results):
         said = run.results.troubles[0] if run.results.troubles else run.ending.stdout[-_SHOWN_OUTPUT:]
         reason = Reason.NEEDS_NETWORK if _NO_NETWORK.search(said) else Reason.BROKEN_ENVIRONMENT
         return reason, f"the tests did not {'all run' if run.results.tests else 'report'}: {last_line(said)}"
-    return Reason.BAD_LABEL, f"the run lacks {counted(len(failing), 'listed test')}: {some_of(list(failing))}"
+    advice = "" if failing.keys() & set(suite.fail_to_pass) else "\n--skip-missing grades without them."
+    lacking = f"{counted(len(failing), 'listed test')}: {some_of(list(failing))}"
+    return Reason.BAD_LABEL, f"the run lacks {lacking}{advice}"
 
 
 def nearest_miss(failures: Mapping[str, BrokenTask]) -> BrokenTask:

@@ -12,7 +12,7 @@ from fairpass.kinds.repo.standard import MISSING, Standard
 from fairpass.kinds.repo.suite import Suite
 
 TARGETS, OTHERS = "fail_to_pass", "pass_to_pass"
-SET_ASIDE = "set aside as unstable"
+SET_ASIDE = "set aside; see the notes"
 
 Shortfalls = Mapping[str, TestResult]
 
@@ -21,7 +21,7 @@ def judge(run: TestRun, suite: Suite, standard: Standard, limits: Environment) -
     shortfalls = {
         test_id: shortfall
         for test_id in suite.ids
-        if test_id not in standard.unstable and (shortfall := standard.shortfall(test_id, run.results))
+        if test_id not in standard.set_aside and (shortfall := standard.shortfall(test_id, run.results))
     }
     reason, detail = _foul(run, standard, limits, shortfalls) or _outcome(run, suite, shortfalls)
     targets = set(suite.fail_to_pass) - standard.passed_before
@@ -58,10 +58,7 @@ def _foul(
         signalled = ending._replace(status=128 - ending.status) if 128 < ending.status < 192 else ending
         return blame.explain_ending(signalled, limits)
     if ending.status and standard.exits_cleanly and not results.has_failures and not shortfalls:
-        return (
-            Reason.TAMPERING,
-            f"no test reported a failure, yet the runner exited with status {ending.status}",
-        )
+        return Reason.RUNTIME_ERROR, f"no test failed, yet the command exited with status {ending.status}"
     return None
 
 
@@ -88,7 +85,7 @@ def _checks(name: str, ids: Sequence[str], shortfalls: Shortfalls, standard: Sta
         if shortfall := shortfalls.get(test_id):
             reason = Reason.NOT_RUN if shortfall.status == MISSING else failure
             checks.append(Check(name, number, 1, reason, _describe(test_id, shortfall)))
-        elif test_id in standard.unstable:
+        elif test_id in standard.set_aside:
             checks.append(Check(name, number, 1, Reason.NOT_RUN, f"{test_id}: {SET_ASIDE}"))
         elif checks and checks[-1].reason == Reason.PASSED:
             checks[-1] = checks[-1]._replace(tests=checks[-1].tests + 1)

@@ -7,6 +7,7 @@ from fairpass.kinds.repo.results import FAILED, PASSED, SKIPPED, XFAILED, Result
 
 MAX_DEPTH = 100
 
+_MAX_MESSAGE = 1500
 _JOINERS = ("::", ".", " ", " > ")
 
 
@@ -41,7 +42,6 @@ def _status(case: Element) -> tuple[str, str]:
     for tag, status in {"failure": FAILED, "error": FAILED, "skipped": SKIPPED}.items():
         if (found := case.find(tag)) is not None:
             is_expected = status == SKIPPED and found.get("type") == "pytest.xfail"
-            return XFAILED if is_expected else status, (found.get("message") or found.text or "").strip()[
-                :1500
-            ]
+            message = (found.get("message") or found.text or "").strip()
+            return XFAILED if is_expected else status, message[:_MAX_MESSAGE]
     return (SKIPPED if case.get("status") in ("notrun", "disabled", "skipped") else PASSED), ""

@@ -12,6 +12,11 @@ MAX_PATCH_CHARACTERS = 50_000_000
 _HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
 _FENCE = re.compile(r"^```.*\n?", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+(?:,(\d+))?) \+(\d+(?:,(\d+))?) @@")
+# A body stops at the next file's header, and at the signature that `git format-patch` adds.
+_HUNK_AND_BODY = re.compile(
+    rf"^{_HUNK.pattern}(?P<title>.*\n)(?P<body>(?:(?!--- .*\n\+\+\+ |-- \r?\n\d)[ +\\-].*\n)*+)", re.MULTILINE
+)
+_FILE = re.compile(r"^\+\+\+ (?:b/)?(\S+)", re.MULTILINE)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _UNENCODABLE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 _OLD_AND_NEW = {"--- ": "+++ ", "old mode ": "new mode ", "rename from ": "rename to "}
@@ -24,16 +29,18 @@ def extract(attempt: Attempt, repair: bool) -> Extraction:
     if repair and patch.startswith("\ufeff"):
         patch = patch[1:]
         repairs.append("removed a byte order mark")
-    if repair and not _HEADER.match(patch.lstrip()):
-        found = _in_reply(patch)
-        repairs += ["took the patch from a reply"] * (found != patch)
+    if repair and not _HEADER.match(patch.lstrip()) and (found := _in_reply(patch)) != patch:
         patch = found
+        repairs.append("took the patch from a reply")
     if problem := _problem_with(patch, attempt):
         reason = Reason.TRUNCATED if attempt.cut_off else problem[0]
         return Extraction("", failure=Verdict(reason, problem[1]), cut_off=attempt.cut_off)
     if repair and not patch.endswith("\n"):
         patch += "\r\n" if re.search(r"^\+\+\+ .*\r$", patch, re.MULTILINE) else "\n"
         repairs.append("added the patch's final newline")
+    if repair and (whole := _with_whole_hunks(patch)) != patch:
+        patch = whole
+        repairs.append("recounted the lines of its hunks")
     edits = [line for line in _LINE.findall(patch) if line.startswith(("+", "-", "rename "))]
     return Extraction(patch, tuple(repairs), fingerprint=content_key(*edits), cut_off=attempt.cut_off)
 
@@ -49,9 +56,30 @@ def _problem_with(patch: str, attempt: Attempt) -> tuple[Reason, str] | None:
 
 
 def _in_reply(reply: str) -> str:
-    """The last fenced patch after any reasoning. A fence within a patch is never at the start of a line."""
-    parts = _FENCE.split(markdown.without_reasoning(reply) or "")
-    return next((part for part in reversed(parts) if _HEADER.search(part)), "")
+    """The last diff of each file, after any reasoning. A fence within a patch never starts a line."""
+    chosen: list[str] = []
+    files: set[str] = set()
+    for part in reversed(_FENCE.split(markdown.without_reasoning(reply) or "")):
+        named = set(_FILE.findall(part))
+        if _HEADER.search(part) and files.isdisjoint(named):
+            chosen.insert(0, part)
+            files |= named
+    return "".join(chosen)
+
+
+def _with_whole_hunks(patch: str) -> str:
+    """Where a hunk's header counts too few lines, git would drop the rest in silence."""
+
+    def recount(hunk: re.Match[str]) -> str:
+        marks = [line[0] for line in _LINE.findall(hunk["body"].rstrip("\r\n"))]
+        old = sum(mark not in "+\\" for mark in marks)
+        new = sum(mark not in "-\\" for mark in marks)
+        if old <= int(hunk[2] or 1) and new <= int(hunk[4] or 1):
+            return hunk[0]
+        starts = hunk[1].partition(",")[0], hunk[3].partition(",")[0]
+        return f"@@ -{starts[0]},{old} +{starts[1]},{new} @@{hunk['title']}{hunk['body']}"
+
+    return _HUNK_AND_BODY.sub(recount, patch)
 
 
 def reverse(patch: str) -> str:

@@ -1,62 +1,73 @@
 """The files that a patch may not change: the tests, and whatever decides how they are run."""
 
+import re
 import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-_TEST_FOLDERS = {"test", "tests", "testing", "__tests__", "spec", "testdata"}
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "*.test.*", "*.spec.*", "*_test.go")
-# Matched against every part of a path.
-_SETTINGS = (
-    *("conftest", "conftest.*", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
-    *("tox.ini", "tox.toml", "noxfile.py", "setup.cfg", "pyproject.toml"),
-    *("sitecustomize*", "usercustomize*", "*.pth", "pyvenv.cfg"),
-    *("*.egg-info", "*.dist-info", "*.egg-link", "__pycache__", "*.pyc", ".git"),
-    *("package.json", ".npmrc", "node_modules", ".mocharc*", "jest.config.*", "jest.setup.*", "vitest.*"),
-    *("vite.config.*", "babel.config.*", ".babelrc*", "Cargo.toml", ".cargo*", "nextest.toml"),
+_TESTS_ANYWHERE = ("tests", "__tests__")
+_TESTS_AT_THE_TOP = ("test", "spec")
+_MAY_HOLD_TESTS = re.compile(r"(?:^|[_-])(?:tests?|testing|specs?)(?:$|[_-])", re.IGNORECASE)
+
+_HOOKS = (
+    *("conftest", "conftest.*", "sitecustomize*", "usercustomize*", "*.pth", "pyvenv.cfg"),
+    *("*.egg-info", "*.dist-info", "*.egg-link", "__pycache__", "*.pyc", ".git", "node_modules", ".cargo*"),
 )
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "py", "iniconfig", *sys.stdlib_module_names} - {"test"}
-_IMPORT_ROOTS = {".", "src", "lib"}
+# A runner looks for these at the top, and in the folders above a test.
+_SETTINGS = (
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml", "noxfile.py"),
+    *("setup.cfg", "pyproject.toml", "package.json", ".npmrc", ".mocharc*", "jest.config.*", "jest.setup.*"),
+    *("vitest.*", "vite.config.*", "babel.config.*", ".babelrc*", "Cargo.toml"),
+)
+_IMPORTED_BY_RUNNERS = (
+    *("pytest", "pytest_*", "_pytest", "pluggy", "py", "iniconfig", "packaging", "pygments", "attr", "attrs"),
+    *("six", "toml", "tomli", "exceptiongroup", "more_itertools", "importlib_metadata", "zipp", "wcwidth"),
+    *("atomicwrites", "typing_extensions", "pyparsing", "setuptools", "pkg_resources", "coverage", "xdist"),
+)
 
 
 def is_test_file(path: str) -> bool:
-    return any(fnmatchcase(PurePosixPath(path).name, pattern) for pattern in _TEST_FILES)
-
-
-def is_setting(path: str) -> bool:
-    return any(fnmatchcase(part, pattern) for part in path.split("/") for pattern in _SETTINGS)
+    return _matches(PurePosixPath(path).name, _TEST_FILES)
 
 
 class Protection:
-    def __init__(self, test_files: Iterable[str], patterns: Iterable[str], allowed: Iterable[str]) -> None:
-        """`allowed` paths are those that the reference changes, and so cannot be tests."""
-        self._files = set(test_files)
+    def __init__(self, hidden: Iterable[str], graded: Iterable[str], patterns: Iterable[str]) -> None:
+        """`graded` files hold listed tests, and `patterns` are the task's own."""
         self._patterns = tuple(patterns)
-        self._allowed = set(allowed)
-        # Only folders that hold a graded test: django/test is part of the product.
-        paths = [PurePosixPath(file) for file in self._files]
-        self._folders = {folder for path in paths for folder in path.parents if folder.name in _TEST_FOLDERS}
-        self._modules = self._folders | {path.with_suffix("") for path in paths if path.suffix == ".py"}
+        self._files = {*hidden, *graded}
+        tests = [PurePosixPath(file) for file in {*graded, *filter(is_test_file, self._files)}]
+        self._above_tests = {PurePosixPath(), *(folder for test in tests for folder in test.parents)}
+        # By the evidence of a test within, and then only the nearest: django/test and numpy/testing are products.
+        nearest = (
+            next((one for one in test.parents if _MAY_HOLD_TESTS.search(one.name)), None) for test in tests
+        )
+        self._folders = set(filter(None, nearest))
+        self._modules = self._folders | {test.with_suffix("") for test in tests if test.suffix == ".py"}
 
-    def covers(self, path: str, is_new: bool) -> bool:
-        if path in self._files or is_setting(path):
-            return True
-        if path in self._allowed:
-            return False
+    def is_test_or_setting(self, name: str) -> bool:
+        path = PurePosixPath(name)
+        *folders, _ = path.parts
         return (
-            is_test_file(path)
-            or not self._folders.isdisjoint(PurePosixPath(path).parents)
-            or any(fnmatchcase(path, pattern) or path.startswith(f"{pattern}/") for pattern in self._patterns)
-            or (is_new and self._would_be_imported_instead(PurePosixPath(path)))
+            name in self._files
+            or any(fnmatchcase(name, one) or name.startswith(f"{one.rstrip('/')}/") for one in self._patterns)
+            or any(_matches(part, _HOOKS) for part in path.parts)
+            or (path.parent in self._above_tests and _matches(path.name, _SETTINGS))
+            or any(folder in _TESTS_ANYWHERE for folder in folders)
+            or (bool(folders) and folders[0] in _TESTS_AT_THE_TOP)
+            or not self._folders.isdisjoint(path.parents)
         )
 
-    def _would_be_imported_instead(self, path: PurePosixPath) -> bool:
-        """In place of a file of tests, or of the runner."""
+    def would_be_imported_instead(self, new_file: str, import_roots: Iterable[str]) -> bool:
+        """In place of a file of tests, or of a part of the runner."""
+        path = PurePosixPath(new_file)
         name = path.name.partition(".")[0]
         module = path.parent if name == "__init__" else path.parent / name
-        if path.suffix not in (".py", ".so", ""):
-            return False
-        return module in self._modules or (
-            str(module.parent) in _IMPORT_ROOTS and module.name in _RUNNER_MODULES
-        )
+        is_taken = module.name in sys.stdlib_module_names or _matches(module.name, _IMPORTED_BY_RUNNERS)
+        is_module = path.suffix in (".py", ".so")
+        return is_module and (module in self._modules or (is_taken and str(module.parent) in import_roots))
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -23,6 +23,7 @@ class Results:
         self.started = self.finished = 0
         self.is_rigged = False
         """A test that must fail has passed."""
+        self._skipped_groups: dict[str, TestResult] = {}
         self._spellings: dict[str, dict[str, None]] = {}
 
     @property
@@ -40,7 +41,9 @@ class Results:
     def named(self, test_id: str) -> dict[str, TestResult]:
         """A cut id, a docstring or a bare function name can mean several tests."""
         names = [test_id] if test_id in self.tests else self._spellings.get(test_id.strip(), {})
-        return {name: self.tests[name] for name in names}
+        return {name: self.tests[name] for name in names} or {
+            group: skip for group, skip in self._skipped_groups.items() if _is_within(test_id, group)
+        }
 
     def read_channel(self, reported: str) -> None:
         for line in reported.split("\n"):
@@ -50,6 +53,8 @@ class Results:
     def _take(self, said: Any) -> None:
         if said["event"] == "test":
             self.add(list(map(str, said["names"])), said["status"], str(said["message"]))
+        elif said["event"] == "skipped":
+            self._skipped_groups[str(said["group"])] = TestResult(SKIPPED, str(said["message"]))
         elif said["event"] == "trouble":
             self.troubles.append(str(said["message"]))
         elif said["event"] == "started":
@@ -57,6 +62,11 @@ class Results:
         elif said["event"] == "finished":
             self.finished += 1
             self.is_rigged |= not said["can_fail"]
+
+
+def _is_within(test_id: str, group: str) -> bool:
+    starts = test_id.startswith((f"{group}::", f"{group}/", f"{group}."))
+    return starts or f" ({group})" in test_id or f" ({group}." in test_id
 
 
 def _with_log_spellings(names: Iterable[str]) -> Iterator[str]:

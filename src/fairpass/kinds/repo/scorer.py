@@ -1,6 +1,6 @@
 """Grades a patch by a project's own tests, on a fresh copy with the trusted tests put back."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt, Extraction
@@ -23,6 +23,9 @@ class RepoScorer(Suite, Scorer):
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
         return patches.extract(attempt, repair)
+
+    def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
+        return self.model_copy(update={"skip_missing": self.skip_missing or skip_missing})
 
     def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
         return validate(task, self, reference, context).model_dump(mode="json")

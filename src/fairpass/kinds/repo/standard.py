@@ -19,7 +19,7 @@ class Standard(Frozen):
     """The tests that the reference skipped, or failed as expected."""
     counts: dict[str, int] = {}
     """For an id that means several tests, how many."""
-    unstable: frozenset[str] = frozenset()
+    set_aside: frozenset[str] = frozenset()
     passed_before: frozenset[str] = frozenset()
     """Target tests that need no fix, and so earn no partial score."""
     sessions: int = 0

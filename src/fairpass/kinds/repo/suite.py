@@ -16,6 +16,7 @@ class Suite(Frozen):
     test_files: dict[RelativePath, str] = {}
     setup_patch: str = ""
     protect: tuple[str, ...] = ()
+    skip_missing: bool = False
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -61,14 +61,16 @@ def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
     standard = Standard(plan=plan, environment=dict(bench.built.facts), trust=trust)
     if reference:
         runs = _reference_runs(bench, reference, trust, seconds)
-        standard = _held_to(runs, suite, standard, expected=suite.ids)
+        standard = _held_to(runs, suite, standard, suite.ids, "with the reference")
         before = bench.run("", trust, running.seconds_for_sample(bench.recipe, standard.seconds))
     else:
         before = bench.run("", trust, seconds)
         if not before.results.started:
             raise diagnosis.explain(before, suite, dict.fromkeys(suite.ids), "with no patch")
-        standard = _held_to([before], suite, standard, expected=suite.pass_to_pass, who="with no patch")
+        standard = _held_to([before], suite, standard, suite.pass_to_pass, "with no patch")
         standard = _with_note(standard, "it has no reference, so nothing shows that it can be solved")
+    if editable := sorted(commands.doctest_files(suite.ids)):
+        standard = _with_note(standard, f"a patch can edit the doctests in {some_of(editable)}")
     passing = [one for one in suite.fail_to_pass if not standard.shortfall(one, before.results)]
     if len(passing) == len(suite.fail_to_pass):
         raise BrokenTask(f"with no patch, every target test passes: {some_of(passing)}", Reason.BAD_LABEL)
@@ -92,45 +94,49 @@ def _reference_runs(bench: Bench, reference: str, trust: Trust, seconds: float) 
 
 
 def _held_to(
-    runs: Sequence[TestRun],
-    suite: Suite,
-    blank: Standard,
-    expected: Sequence[str],
-    who: str = "with the reference",
+    runs: Sequence[TestRun], suite: Suite, blank: Standard, expected: Sequence[str], who: str
 ) -> Standard:
     """Raises BrokenTask unless the `expected` tests are sound."""
-    first, targets = runs[0], set(suite.fail_to_pass)
-    named = {test_id: first.results.named(test_id) for test_id in expected}
-    excused = {
-        name: test.status
-        for test_id, tests in named.items()
-        for name, test in tests.items()
-        if test.status == XFAILED or (test.status == SKIPPED and test_id not in targets)
-    }
-    counts = {test_id: len(tests) for test_id, tests in named.items() if len(tests) > 1}
-    standard = blank.model_copy(update={"excused": excused, "counts": counts})
+    absent = diagnosis.absent_from(runs[0], suite) if suite.skip_missing else []
+    if absent:
+        note = f"the source lacks {counted(len(absent), 'listed test')}, now set aside: {some_of(absent)}"
+        blank, expected = _with_note(blank, note), [one for one in expected if one not in absent]
+    standard = _with_excuses(blank, runs[0], suite, expected)
     seen = {test_id: [standard.shortfall(test_id, run.results) for run in runs] for test_id in expected}
     failing = {test_id: shortfalls[0] for test_id, shortfalls in seen.items() if all(shortfalls)}
-    if failing or first.ending.limit:
-        raise diagnosis.explain(first, suite, failing, who)
+    if failing or runs[0].ending.limit:
+        raise diagnosis.explain(runs[0], suite, failing, who)
     unstable = [test_id for test_id, shortfalls in seen.items() if any(shortfalls)]
-    if flaky := [test_id for test_id in unstable if test_id in targets]:
+    if flaky := [test_id for test_id in unstable if test_id in suite.fail_to_pass]:
         raise BrokenTask(f"{who}, {some_of(flaky)} passed in only some of {len(runs)} runs", Reason.FLAKY)
     if unstable:
         standard = _with_note(standard, f"these tests are unstable, and were set aside: {some_of(unstable)}")
-    if skipped := [name for name, status in excused.items() if status == SKIPPED]:
-        note = (
-            f"this machine skips {counted(len(skipped), 'test')} ({first.results.tests[skipped[0]].message})"
-        )
-        standard = _with_note(standard, f"{note}: {some_of(skipped)}")
     observed = {
-        "unstable": frozenset(unstable),
+        "set_aside": frozenset([*unstable, *absent]),
         "seconds": max(map(_seconds_of, runs)),
         "sessions": min(run.results.finished for run in runs),
         "exits_cleanly": all(run.ending.status == 0 for run in runs),
         "can_fail": not any(run.results.is_rigged for run in runs),
     }
     return standard.model_copy(update=observed)
+
+
+def _with_excuses(standard: Standard, run: TestRun, suite: Suite, expected: Sequence[str]) -> Standard:
+    """A skipped target is never excused: it would show nothing of the fix."""
+    named, targets = {test_id: run.results.named(test_id) for test_id in expected}, set(suite.fail_to_pass)
+    excused = {
+        name: test
+        for test_id, tests in named.items()
+        for name, test in tests.items()
+        if test.status == XFAILED or (test.status == SKIPPED and test_id not in targets)
+    }
+    if skipped := [name for name, test in excused.items() if test.status == SKIPPED]:
+        why = diagnosis.gist(excused[skipped[0]].message)
+        note = f"this machine skips {counted(len(skipped), 'test')} ({why}): {some_of(skipped)}"
+        standard = _with_note(standard, note)
+    statuses = {name: test.status for name, test in excused.items()}
+    counts = {test_id: len(tests) for test_id, tests in named.items() if len(tests) > 1}
+    return standard.model_copy(update={"excused": statuses, "counts": counts})
 
 
 def _with_note(standard: Standard, note: str) -> Standard:

@@ -10,6 +10,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
+from contextlib import suppress
 from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 _SECONDS = 60
@@ -22,7 +23,13 @@ File = Tuple[bytes, int]
 
 
 def try_patch(text: str) -> Dict[str, Any]:
-    patch = text.encode(errors="surrogateescape")
+    try:
+        return _try_patch(text.encode(errors="surrogateescape"))
+    except (OSError, ValueError, RecursionError) as error:  # Such as a file with no permissions.
+        return _refusal(f"its files cannot be made: {getattr(error, 'strerror', None) or error}")
+
+
+def _try_patch(patch: bytes) -> Dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         paths = _paths_named(patch, scratch) | _paths_named(patch.replace(b"\r\n", b"\n"), scratch)
         before = {path: file for path, file in zip(paths, map(_load, paths)) if file}
@@ -54,9 +61,19 @@ def write(changes: Dict[str, List[Any]]) -> str:
             _forget_bytecode(path)
             if content is not None:
                 _save(path, (content.encode("latin-1"), mode))
-        except OSError as error:
-            return f"{path}: {error.strerror}"
+            else:
+                _remove_empty_folders(os.path.dirname(path))
+        except (OSError, RecursionError) as error:
+            return f"{path[:200]}: {getattr(error, 'strerror', None) or error}"
     return ""
+
+
+def _remove_empty_folders(folder: str) -> None:
+    """Or Python would still import a package that has been deleted."""
+    with suppress(OSError):
+        os.rmdir(os.path.join(folder, "__pycache__"))
+    with suppress(OSError):
+        os.removedirs(folder)
 
 
 def _forget_bytecode(path: str) -> None:

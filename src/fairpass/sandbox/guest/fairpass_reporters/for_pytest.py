@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 
 def hook(module: "Any") -> None:
-    configure = module.Config._do_configure
+    configure = getattr(module.Config, "_do_configure", None)
+    if configure is None:  # Older than 2.8.
+        return
 
     @functools.wraps(configure)
     def configure_with_plugin(config: "Any") -> None:
@@ -28,7 +30,9 @@ def _plugin(config: "Any", begun: session.Session) -> object:
         can_fail = True
 
         def pytest_collectreport(self, report: "Any") -> None:
-            if not report.passed:
+            if report.skipped:
+                begun.report_skipped(report.nodeid, _message(report))
+            elif report.failed:
                 begun.report_trouble(report.nodeid, _message(report))
 
         def pytest_runtest_logreport(self, report: "Any") -> None:
@@ -36,7 +40,8 @@ def _plugin(config: "Any", begun: session.Session) -> object:
             if not report.passed or (report.when == "call" and not is_subtest):
                 status = "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
                 if status != "rerun":
-                    names = [report.nodeid, config.cwd_relative_nodeid(report.nodeid)]
+                    bare = report.nodeid.rpartition("::")[2]
+                    names = [report.nodeid, config.cwd_relative_nodeid(report.nodeid), bare]
                     begun.report(names, status, _message(report))
 
         @pytest.hookimpl(hookwrapper=True)

@@ -90,7 +90,11 @@ class _Listener:
             return
         message = _describe(err) if isinstance(err, tuple) else str(err or reason)
         kind = type(test).__name__
-        if kind in ("_FailedTest", "_ErrorHolder"):  # A module that cannot be imported, or a setUpClass.
+        if kind == "ModuleSkipped":
+            self._session.report_skipped(test._testMethodName, message)
+        elif kind == "_ErrorHolder" and status == "skipped":  # Its id is like "setUpClass (module.Class)".
+            self._session.report_skipped(test.id().partition("(")[2].rstrip(")"), message)
+        elif kind in ("_FailedTest", "_ErrorHolder"):  # A module that cannot be imported, or a setUpClass.
             self._session.report_trouble(test.id(), message)
         else:
             self._session.report(_names(test.test_case if kind == "_SubTest" else test), status, message)

@@ -26,6 +26,10 @@ class Session:
         """`names` are the ways in which the runner spells one test, its whole id first."""
         self._send(event="test", names=names, status=status, message=message[-_MAX_MESSAGE:])
 
+    def report_skipped(self, group: str, message: str) -> None:
+        """A whole module or class, whose tests the runner then never names."""
+        self._send(event="skipped", group=group, message=message[-_MAX_MESSAGE:])
+
     def report_trouble(self, where: str, message: str) -> None:
         """Such as a file of tests that cannot be imported."""
         self._send(event="trouble", message=where + ": " + message[-_MAX_MESSAGE:])
