@@ -39,7 +39,7 @@ class Protection:
         self._files = {*hidden, *graded}
         tests = [PurePosixPath(file) for file in {*graded, *filter(is_test_file, self._files)}]
         self._above_tests = {PurePosixPath(), *(folder for test in tests for folder in test.parents)}
-        # By the evidence of a test within, and then only the nearest: django/test and numpy/testing are products.
+        # Only the nearest above a known test: django/test and numpy/testing are products.
         nearest = (
             next((one for one in test.parents if _MAY_HOLD_TESTS.search(one.name)), None) for test in tests
         )
