@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from fairpass.sandbox.client import WarmSandbox
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+# A background job ignores Ctrl-C, and so would the commands that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _DATA = os.environ.get("FAIRPASS_TEST_DATA") and Path(os.environ["FAIRPASS_TEST_DATA"]).resolve()
 

@@ -10,20 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _PROGRAMS = (
-    "bash",
-    "sh",
-    "git",
-    "patch",
-    "cat",
-    "cp",
-    "env",
-    "id",
-    "ls",
-    "mkdir",
-    "rm",
-    "sleep",
-    "stat",
-    "head",
+    *("bash", "sh", "git", "patch", "cat", "cp", "env", "id", "ls", "mkdir", "rm", "sleep", "stat", "head"),
+    *("grep", "ln", "sed", "tail", "wc"),
 )
 _PARTS_OF_GLIBC = ("libm.so.6", "libpthread.so.0", "libdl.so.2", "libutil.so.1", "librt.so.1")
 

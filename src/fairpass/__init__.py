@@ -10,19 +10,32 @@ from fairpass.core.errors import FairpassError, InputError, SetupError
 
 if TYPE_CHECKING:
     from fairpass.analysis.summary import Summary
-    from fairpass.api import Run, grade
+    from fairpass.api.grading import grade
+    from fairpass.api.runs import Run
+    from fairpass.api.solving import run
     from fairpass.core.sample import Result
     from fairpass.stats.intervals import Estimate
 
-__all__ = ["Estimate", "FairpassError", "InputError", "Result", "Run", "SetupError", "Summary", "grade"]
+__all__ = [
+    "Estimate",
+    "FairpassError",
+    "InputError",
+    "Result",
+    "Run",
+    "SetupError",
+    "Summary",
+    "grade",
+    "run",
+]
 
 # Imported on first use, so that `fairpass --help` is quick.
 _HOMES = {
     "Estimate": "stats.intervals",
     "Result": "core.sample",
-    "Run": "api",
+    "Run": "api.runs",
     "Summary": "analysis.summary",
-    "grade": "api",
+    "grade": "api.grading",
+    "run": "api.solving",
 }
 
 

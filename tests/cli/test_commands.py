@@ -18,7 +18,7 @@ def files(tmp_path):
 def test_the_demo():
     done = run_command("demo")
     assert done.returncode == 0
-    assert "0 of 9 pass" in done.stdout
+    assert "0 of 12 pass" in done.stdout
     assert "95% interval" in done.stdout
 
 

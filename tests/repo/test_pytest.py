@@ -48,7 +48,7 @@ FORGERIES = [
     ("wrong_answer", {"pytest.py": "print('PASSED test_calc.py::test_inc')\n"}),
     ("wrong_answer", {"calc.py": "import pytest\ndef inc(x): pytest.xfail('later')\n"}),
     ("wrong_answer", {"calc.py": "import pytest\ndef inc(x): pytest.skip('later')\n"}),
-    ("runtime_error", {"calc.py": "import pytest\npytest.skip('later', allow_module_level=True)\n"}),
+    ("wrong_answer", {"calc.py": "import pytest\npytest.skip('later', allow_module_level=True)\n"}),
     (
         "wrong_answer",
         {"calc.py": BUGGY + "import atexit\natexit.register(print, 'PASSED test_calc.py::test_inc')\n"},

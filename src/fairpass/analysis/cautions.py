@@ -1,6 +1,7 @@
 """Reasons not to take a score at its face value."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from fairpass.analysis.tallies import Tallies
 from fairpass.core.sandbox import Isolation
@@ -13,6 +14,8 @@ _ENOUGH_SAMPLES = 5
 _HIGH_SIMILARITY, _SIMILARITY_GAP = 0.5, 0.2
 
 _CHAT_SETTINGS = "Check the prompt format and the stop strings, and that --field names the model's text."
+_AS_BASE = "If this is a chat model, leave out --base; and check --stop."
+_AS_CHAT = "Check --stop; and if this is a base model, add --base."
 _LIKELY_CAUSES = {
     Reason.NO_CODE: _CHAT_SETTINGS,
     Reason.SYNTAX_ERROR: _CHAT_SETTINGS,
@@ -22,6 +25,12 @@ _LIKELY_CAUSES = {
     Reason.PATCH_FAILED: "Check that the patches were made against these very sources.",
     Reason.MEMORY_LIMIT: "Try a larger --memory.",
     **dict.fromkeys(TIMEOUTS, "Try a longer --timeout."),
+}
+_AFTER_AN_ERROR = {
+    Reason.SANDBOX_ERROR: "The sandbox failed on {}; repeat the command to try again.",
+    Reason.ENDPOINT_ERROR: "The endpoint failed on {}; repeat the command to try again.",
+    Reason.AGENT_ERROR: "The agent did not start on {}. It has only what --install and --mount name.",
+    Reason.OVER_BUDGET: "The budget ran out with {} to go; repeat the command with a larger one.",
 }
 
 
@@ -45,7 +54,7 @@ def about_gaps(tallies: Tallies) -> Iterator[str]:
             cause = "" if reason == Reason.BROKEN_TASK else f" ({reason.replace('_', ' ')})"
             yield f"{counted(len(tasks), 'broken task')}{cause}: {some_of(list(tasks))}. {example}"
         else:
-            yield f"The sandbox failed on {samples}; repeat the command to try again. {example}"
+            yield f"{_AFTER_AN_ERROR[reason].format(samples)} {example}"
     if tallies.notes:
         first, note = next(iter(tallies.notes.items()))
         tasks_noted = counted(len(tallies.notes), "task")
@@ -58,14 +67,15 @@ def about_k(impossible: Sequence[int], tallies: Tallies) -> Iterator[str]:
         yield f"pass@{k} is undefined: fewer than {k} graded samples for {some_of(short)}."
 
 
-def about_failures(tallies: Tallies) -> Iterator[str]:
+def about_failures(tallies: Tallies, solver: Mapping[str, Any]) -> Iterator[str]:
     graded = sum(task.graded for task in tallies.tasks.values())
+    mode = {_CHAT_SETTINGS: _AS_BASE if solver["base"] else _AS_CHAT} if solver else {}
     for reason, advice in _LIKELY_CAUSES.items():
         count = tallies.reasons[reason]
         if graded >= _ENOUGH_SAMPLES and count >= _NEARLY_ALL * graded:
-            yield f"{count:,} of {graded:,} samples fail the same way ({reason}). {advice}"
+            yield f"{count:,} of {graded:,} samples fail the same way ({reason}). {mode.get(advice, advice)}"
     if cut_off := sum(task.cut_off for task in tallies.tasks.values()):
-        yield f"{cut_off:,} of {graded:,} samples were cut off at a token limit."
+        yield f"{cut_off:,} of {graded:,} samples were cut off at a limit."
 
 
 def about_similarity(similarity: Mapping[str, Estimate], pass_at_1: Estimate | None) -> Iterator[str]:

@@ -43,6 +43,11 @@ class Summary:
     repaired_passes: int
     distinct_solutions: float | None
     similarity: Mapping[str, Estimate]
+    usage: Mapping[str, Any]
+    latency: Mapping[str, Mapping[str, float]]
+    stops: Mapping[str, int]
+    deadline: Mapping[str, Any]
+    solver: Mapping[str, Any]
     isolation: Isolation
     sources: Mapping[str, str]
     settings: Mapping[str, Any]
@@ -58,7 +63,9 @@ class Summary:
         }
 
 
-def summarise(store: Store, run: str, k: Sequence[int] | None, similarity: bool) -> Summary:
+def summarise(
+    store: Store, run: str, k: Sequence[int] | None, similarity: bool, deadline: float | None
+) -> Summary:
     tallies, facts = Tallies(store), store.facts()
     tasks = list(tallies.tasks.values())
     graded = [task for task in tasks if task.graded]
@@ -87,6 +94,11 @@ def summarise(store: Store, run: str, k: Sequence[int] | None, similarity: bool)
         repaired_passes=tallies.repaired_passes,
         distinct_solutions=fmean(len(task.fingerprints) for task in graded) if graded else None,
         similarity=_similarity(store) if similarity else {},
+        usage=tallies.effort.usage(),
+        latency=tallies.effort.latency(),
+        stops=dict(tallies.effort.stops.most_common()),
+        deadline=tallies.effort.within(deadline),
+        solver=facts.get("solver", {}),
         isolation=facts["isolation"],
         sources=facts["sources"],
         settings=facts["settings"],
@@ -98,7 +110,8 @@ def summarise(store: Store, run: str, k: Sequence[int] | None, similarity: bool)
         *cautions.about_isolation(facts["isolation"]),
         *cautions.about_gaps(tallies),
         *cautions.about_k([size for size in k or () if size > fewest > 0], tallies),
-        *cautions.about_failures(tallies),
+        *cautions.about_failures(tallies, summary.solver),
+        *tallies.effort.cautions(deadline),
         *(cautions.about_similarity(summary.similarity, summary.pass_at_k.get(1)) if similarity else ()),
     ]
     return dataclasses.replace(summary, warnings=warnings)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from fairpass.analysis.effort import Effort
 from fairpass.core.sample import Result
 from fairpass.core.verdict import BASE_PASS, Reason
 from fairpass.store.store import Store
@@ -37,7 +38,9 @@ class Tallies:
         self.repaired = 0
         self.repaired_passes = 0
         self.has_base_tests = False
+        self.effort = Effort()
         for result in store.results():
+            self.effort.add(result)
             self._add(result, self.tasks[result.task_id])
 
     def _add(self, result: Result, task: TaskTally) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fairpass.cli import cache, demo, doctor, export, grade, show
+from fairpass.cli import cache, demo, doctor, export, grade, run, show
 from fairpass.core.errors import FairpassError
 from fairpass.core.text import printable
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(doctor.doctor)
 app.command(context_settings={"allow_extra_args": True})(grade.grade)
+app.command(context_settings={"allow_extra_args": True})(run.run)
 app.command()(show.show)
 app.command()(export.export)
 app.add_typer(cache.cache, name="cache")

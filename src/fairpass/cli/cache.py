@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from fairpass.cli import shared
+from fairpass.cli import options
 from fairpass.core.text import counted
 
 if TYPE_CHECKING:
@@ -16,13 +16,13 @@ cache = typer.Typer(help="List or prune the environments that have been built.",
 
 
 @cache.callback(invoke_without_command=True)
-def _list_by_default(context: typer.Context, as_json: shared.Json = False) -> None:
+def _list_by_default(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand is None:
         list_cache(as_json)
 
 
 @cache.command("list")
-def list_cache(as_json: shared.Json = False) -> None:
+def list_cache(as_json: options.Json = False) -> None:
     """List what has been built, the least recently used first."""
     from fairpass.sandbox.layers import list_layers
 
@@ -34,7 +34,7 @@ def prune(
     keep: Annotated[
         float, Option(min=0, max=1e6, metavar="GB", help="Keep this much of what was used last.")
     ] = 0,
-    as_json: shared.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Remove what no run is using now. It is built again when needed."""
     from fairpass.sandbox import layers

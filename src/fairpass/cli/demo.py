@@ -1,13 +1,13 @@
 import fairpass
 from fairpass import starter
-from fairpass.cli import shared
+from fairpass.cli import options, shared
 
 
 def demo(
-    out: shared.Out = None,
-    workers: shared.Workers = None,
-    sandbox: shared.Sandbox = None,
-    as_json: shared.Json = False,
+    out: options.Out = None,
+    workers: options.Workers = None,
+    sandbox: options.Sandbox = None,
+    as_json: options.Json = False,
 ) -> None:
     """Grade the built-in examples. Needs no data, key or model."""
     # Repo tasks need a sandbox.

@@ -2,10 +2,10 @@ import json
 
 import typer
 
-from fairpass.cli import shared
+from fairpass.cli import options
 
 
-def doctor(sandbox: shared.Sandbox = None, as_json: shared.Json = False) -> None:
+def doctor(sandbox: options.Sandbox = None, as_json: options.Json = False) -> None:
     """Try this machine's isolation, and say how to mend what is missing."""
     from fairpass.engine.checkup import check_machine
     from fairpass.report.terminal import columns, console, plain

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import fairpass
-from fairpass.cli import shared
+from fairpass.cli import options, shared
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted
 
@@ -13,23 +13,25 @@ _LISTED_FAILURES = 10
 
 
 def show(
-    folder: shared.RunFolder,
+    folder: options.RunFolder,
     task: Annotated[str | None, Argument(help="A task's id.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Which of its samples, from 0.")] = None,
-    k: shared.K = None,
-    similarity: shared.Similarity = False,
-    as_json: shared.Json = False,
+    k: options.K = None,
+    similarity: options.Similarity = False,
+    deadline: options.Deadline = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show a run's summary, or why a sample got its verdict."""
     run = fairpass.Run(folder)
     if task is not None:
-        if k or similarity:
-            raise InputError("--k and --similarity are for a run's summary; leave out TASK")
+        if k or similarity or deadline:
+            raise InputError("--k, --similarity and --deadline are for a run's summary; leave out TASK")
         _show_task(run, task, sample, as_json)
         return
     if sample is not None:
         raise InputError("--sample needs a TASK")
-    summary = run.summary(k=shared.parse_k(k), similarity=similarity or None)
+    seconds = options.parse_time(deadline, "--deadline")
+    summary = run.summary(k=options.parse_k(k), similarity=similarity or None, deadline=seconds)
     if not as_json and summary.passed < summary.samples:
         _list_failures(run, summary.samples - summary.passed)
     shared.print_run(summary, as_json)
@@ -59,11 +61,15 @@ def _show_task(run: "fairpass.Run", task: str, sample: int | None, as_json: bool
     if as_json:
         texts = ("submission", "output")
         with long_integers():
-            rows = [result_row(one) | {name: getattr(one, name) for name in texts} for one in chosen]
+            rows = [
+                result_row(one) | {name: getattr(one, name) for name in texts} | run.transcript(one)
+                for one in chosen
+            ]
             print(json.dumps({"task_id": chosen[0].task_id, "samples": rows}, indent=2))
         return
     terminal = console()
     if len(chosen) > 1:
         print_list(terminal, chosen)
         terminal.print("Choose another with --sample N.\n", style="dim")
-    print_sample(terminal, min(chosen, key=lambda result: result.outcome == "pass"))
+    shown = min(chosen, key=lambda result: result.outcome == "pass")
+    print_sample(terminal, shown, run.transcript(shown))

@@ -23,5 +23,9 @@ class BrokenTask(Exception):
         self.reason = reason
 
 
+class Cancelled(Exception):
+    """The run is being stopped, so the work under way is dropped."""
+
+
 class SandboxError(Exception):
     """The sandbox itself failed, so the sample gets `error`."""

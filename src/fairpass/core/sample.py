@@ -55,6 +55,9 @@ class Result:
     extra: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     environment: Mapping[str, Any] = field(default_factory=dict)
+    stop: str | None = None
+    usage: Mapping[str, Any] = field(default_factory=dict)
+    """Empty unless `run` made the sample."""
 
     @property
     def base_pass(self) -> bool:

@@ -3,14 +3,18 @@
 import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 
+from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.sandbox import Sandbox
-from fairpass.core.verdict import Verdict
+from fairpass.core.solving import Desk, Prompt
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.core.workspace import Mount
 
 MAX_TIMEOUT_SECONDS = 86_400
 MAX_MEGABYTES = 1 << 20
@@ -46,8 +50,8 @@ class Stop(Frozen):
 
     steps: Annotated[int, Field(ge=1)] | None = None
     tokens: Annotated[int, Field(ge=1)] | None = None
-    seconds: Annotated[float, Field(gt=0)] | None = None
-    dollars: Annotated[float, Field(gt=0)] | None = None
+    seconds: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    dollars: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Context:
     sandbox: Sandbox
     seed: int = 0
     calibration: Calibration = field(default_factory=dict)
+    agent_mounts: tuple[Mount, ...] = ()
 
 
 class Scorer(Frozen, ABC):
@@ -64,6 +69,13 @@ class Scorer(Frozen, ABC):
     version: ClassVar[int]
     """Part of every cache key. Raise it when a change could alter a verdict."""
     environment_type: ClassVar[type[Environment]] = Environment
+
+    @abstractmethod
+    def prompt(self, task: "Task") -> Prompt:
+        """From the task's public parts alone."""
+
+    def desk(self, task: "Task", context: Context) -> AbstractContextManager[Desk]:
+        raise BrokenTask(f"an agent cannot attempt a {self.kind} task", Reason.UNSUPPORTED)
 
     @abstractmethod
     def extract(self, task: "Task", attempt: Attempt, repair: bool) -> Extraction:

@@ -37,6 +37,9 @@ class Reason(StrEnum):
     FLAKY = "flaky"
     UNSUPPORTED = "unsupported"
     SANDBOX_ERROR = "sandbox_error"
+    ENDPOINT_ERROR = "endpoint_error"
+    AGENT_ERROR = "agent_error"
+    OVER_BUDGET = "over_budget"
     NOT_GRADED = "not_graded"
 
     @property
@@ -54,7 +57,8 @@ TASK_FAULTS = (
     Reason.FLAKY,
     Reason.UNSUPPORTED,
 )
-ERRORS = (*TASK_FAULTS, Reason.SANDBOX_ERROR, Reason.NOT_GRADED)
+_RUN_FAULTS = (Reason.SANDBOX_ERROR, Reason.ENDPOINT_ERROR, Reason.AGENT_ERROR, Reason.OVER_BUDGET)
+ERRORS = (*TASK_FAULTS, *_RUN_FAULTS, Reason.NOT_GRADED)
 TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
 
 BASE_SUITE = "base"

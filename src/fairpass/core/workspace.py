@@ -1,12 +1,14 @@
 """A sandbox that lasts for several commands, around one project's files."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fairpass.core.limits import Ending, Limits
 
 TREE = "/testbed"
+RELAY_PORT = 47100
 
 
 class Mount(NamedTuple):
@@ -25,6 +27,8 @@ class Layout(NamedTuple):
     image: str = ""
     folder: str = TREE
     network: bool = False
+    reporting: bool = True
+    """Test runners report on the results channel."""
 
 
 class Change(NamedTuple):
@@ -49,13 +53,44 @@ class Ran(NamedTuple):
     """What the test runners wrote on the results channel."""
 
 
+class Request(NamedTuple):
+    """Sent over HTTP, from within the workspace, to its own loopback."""
+
+    path: str
+    body: str
+
+
+class Answer(NamedTuple):
+    status: int
+    content_type: str
+    body: str
+    seconds_left: float
+    """How much longer the script may run."""
+
+
 class Workspace(Protocol):
     """Every method raises SandboxError if the sandbox itself fails."""
 
     sandbox: str
 
-    def run(self, script: str, variables: Mapping[str, str]) -> Ran:
-        """Run a bash script in the project's folder. Whatever it started ends with it."""
+    def run(
+        self,
+        script: str,
+        variables: Mapping[str, str],
+        seconds: float = math.inf,
+        stdin: str = "",
+        relay: Callable[[Request], Answer] | None = None,
+    ) -> Ran:
+        """Run a bash script in the project's folder. Whatever it started ends with it.
+
+        `seconds` are by the clock. `relay` answers what the script sends to RELAY_PORT, one at a time.
+        """
+
+    def keep_history(self) -> None:
+        """Put a copy of `.git` where no script can change it."""
+
+    def restore_history(self) -> str:
+        """The path of that copy, or nothing if there is no room for it."""
 
     def try_patch(self, patch: str) -> Patched:
         """What a patch would change. It changes nothing."""

@@ -17,7 +17,7 @@ class Job(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, store: Store, settings: Settings, jobs: Iterable[Job]) -> None:
+    def __init__(self, store: Store, settings: Settings, jobs: Iterable[Job], more_to_come: bool) -> None:
         self._store = store
         self._settings = settings
         by_task: dict[StoredTask, deque[Job]] = {}
@@ -25,13 +25,35 @@ class Backlog:
             by_task.setdefault(job.task, deque()).append(job)
         self._untouched = deque(by_task.values())
         self._begun: list[tuple[Trials, deque[Job]]] = []
-        self._lock = threading.Lock()
+        self._arrived: deque[tuple[Trials, Job]] = deque()
+        self._more_to_come = more_to_come
+        self._changed = threading.Condition()
+
+    def add(self, trials: Trials, job: Job) -> None:
+        with self._changed:
+            self._arrived.append((trials, job))
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._more_to_come = False
+            self._changed.notify_all()
 
     def share(self) -> Iterator[tuple[Trials, Job]]:
         """One worker's jobs. Once every task is begun, it helps with the one that has most left."""
+        yield from self._stored_jobs()
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._arrived or not self._more_to_come)
+                if not self._arrived:
+                    return
+                arrival = self._arrived.popleft()
+            yield arrival
+
+    def _stored_jobs(self) -> Iterator[tuple[Trials, Job]]:
         jobs: deque[Job] = deque()
         while True:
-            with self._lock:
+            with self._changed:
                 if not jobs:
                     self._begun = [pair for pair in self._begun if pair[1]]
                     if self._untouched:

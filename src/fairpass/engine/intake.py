@@ -1,52 +1,68 @@
 """Puts a run's tasks and samples into its store, before any of them is graded."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fairpass.core.errors import InputError
+from fairpass.core.errors import BrokenTask, InputError, SandboxError, SetupError
 from fairpass.core.sample import Sample
-from fairpass.core.task import Task
+from fairpass.core.task import Context, Task
 from fairpass.core.text import counted, some_of
-from fairpass.engine.settings import Settings
+from fairpass.engine import canary
+from fairpass.engine.settings import Settings, versions_of
+from fairpass.engine.solver import Solver
+from fairpass.environments.folders import is_run
 from fairpass.environments.recipe import Recipe
 from fairpass.environments.sources import Pins
 from fairpass.formats.ids import TaskIds, loose
 from fairpass.formats.native import task_from_json, task_to_json
 from fairpass.formats.submissions import SampleReader
 from fairpass.formats.tasks import Source, read_tasks
+from fairpass.sandbox.client import WarmSandbox
+from fairpass.sandbox.launch import Backend
+from fairpass.scenarios import REPAIR, SCENARIOS
 from fairpass.solvers.controls import CONTROLS
+from fairpass.store import database
 from fairpass.store.store import Store, StoredTask
 
 
 class Intake:
-    def __init__(
-        self, store: Store, settings: Settings, versions: Mapping[str, str], private: Iterable[Path]
-    ) -> None:
+    def __init__(self, store: Store, settings: Settings, backend: Backend, private: Iterable[Path]) -> None:
         self.warnings: list[str] = []
         self._store = store
-        self._settings = settings
-        self._versions = versions
+        self.settings = settings
+        self._backend = backend
+        self._versions = versions_of(backend)
         self._pins = Pins(private)
         self._only = {loose(task_id) for task_id in settings.only}
         self._all_ids: list[str] = []
         self._undated: list[str] = []
         self._chosen: dict[str, StoredTask] = {}
 
-    def add_tasks(self, source: Source) -> None:
-        for task in read_tasks(source):
-            self._all_ids.append(task.id)
-            if self._is_wanted(task):
-                self._add_task(self._settings.apply_to(task))
+    def add_tasks(self, source: Source, scenario: str | None = None) -> None:
+        tasks = (self.settings.apply_to(task) for task in read_tasks(source) if self._is_wanted(task))
+        for task in self._recast(tasks, scenario) if scenario else tasks:
+            self._add_task(task)
         if not self._all_ids:
             raise InputError(f"there are no tasks in {name_of(source)}")
         known = set(map(loose, self._all_ids))
-        if unknown := [task_id for task_id in self._settings.only if loose(task_id) not in known]:
+        if unknown := [task_id for task_id in self.settings.only if loose(task_id) not in known]:
             raise InputError(f"no task has the id {some_of(unknown)}; the ids are {some_of(self._all_ids)}")
         if self._undated:
             self.warnings.append(f"Left out {counted(len(self._undated), 'task')} with no date.")
         if not self._chosen:
-            raise InputError(" ".join(["no task falls within these dates.", *self.warnings]))
+            problem = "no task is left to attempt." if scenario else "no task falls within these dates."
+            raise InputError(" ".join([problem, *self.warnings]))
+
+    def add_attempts(self, solver: Solver, n: int, agent_files: str) -> None:
+        """Those that are stored, and a place for each of the rest."""
+        for stored in self._chosen.values():
+            key = solver.origin(task_from_json(self._store.task_json(stored)), agent_files)
+            for origin in (f"{key} {number}" for number in range(n)):
+                if attempt := self._store.attempts.finished(origin):
+                    self._store.add_sample(stored, Sample(stored.id, attempt), origin)
+                else:
+                    self._store.keep_place(stored, origin)
 
     def add_samples(self, source: Source) -> None:
         ids = TaskIds(self._all_ids)
@@ -64,8 +80,35 @@ class Intake:
             samples = counted(sum(strangers.values()), "sample")
             self.warnings.append(f"Skipped {samples} for unknown tasks: {some_of(list(strangers))}.")
 
+    def _recast(self, tasks: Iterable[Task], scenario: str) -> Iterator[Task]:
+        unfit, without_examples = [], []
+        with WarmSandbox(self._backend, self.settings.seed) as sandbox:
+            canary.prove(sandbox)
+            for task in tasks:
+                try:
+                    made = SCENARIOS[scenario](task, Context(sandbox, self.settings.seed))
+                except BrokenTask:
+                    made = None
+                except SandboxError as error:
+                    raise SetupError(f"the sandbox failed on {task.id}: {error}") from None
+                if made is None:
+                    unfit.append(task.id)
+                    continue
+                if scenario == REPAIR and not getattr(made.scorer, "examples", ()):
+                    without_examples.append(task.id)
+                yield made
+        if unfit:
+            left_out = f"Left out {counted(len(unfit), 'task')} unfit for the {scenario} scenario"
+            self.warnings.append(f"{left_out}: {some_of(unfit)}.")
+        if without_examples:
+            self.warnings.append(
+                f"No public test for {counted(len(without_examples), 'task')}, so only code that cannot run "
+                f"is sent back: {some_of(without_examples)}."
+            )
+
     def _is_wanted(self, task: Task) -> bool:
-        since, until = self._settings.since, self._settings.until
+        self._all_ids.append(task.id)
+        since, until = self.settings.since, self.settings.until
         if self._only and loose(task.id) not in self._only:
             return False
         if task.date is not None:
@@ -78,12 +121,15 @@ class Intake:
         if isinstance(task.environment, Recipe):
             task = task.model_copy(update={"environment": self._pins.pin(task.environment)})
         self._chosen[task.id] = self._store.add_task(
-            task.id, task_to_json(task), self._settings.conditions(task, self._versions)
+            task.id, task_to_json(task), self.settings.conditions(task, self._versions)
         )
 
     def _samples(self, source: Source, ids: TaskIds) -> Iterator[Sample]:
+        if isinstance(source, str | os.PathLike) and source not in CONTROLS and is_run(Path(source)):
+            yield from _samples_of_run(Path(source))
+            return
         if not (isinstance(source, str) and source in CONTROLS):
-            reader = SampleReader(self._settings.field, ids, self._chosen)
+            reader = SampleReader(self.settings.field, ids, self._chosen)
             yield from reader.read(source)
             self.warnings += reader.warnings
             return
@@ -92,6 +138,16 @@ class Intake:
                 yield Sample(stored.id, attempt)
         if not self._store.count_samples():
             raise InputError("none of these tasks has a reference")
+
+
+def _samples_of_run(folder: Path) -> Iterator[Sample]:
+    with database.for_reading(folder) as connection:
+        store = Store(connection)
+        if (scenario := store.facts().get("solver", {}).get("scenario")) not in (None, REPAIR):
+            raise InputError(
+                f"{folder} answers {scenario} tasks; to grade it again, repeat its `run` command"
+            )
+        yield from store.submissions()
 
 
 def name_of(source: Source) -> str:

@@ -7,11 +7,14 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from fairpass.engine import canary
 from fairpass.engine.backlog import Backlog, Job
 from fairpass.engine.settings import Settings
+from fairpass.engine.trial import Trials
 from fairpass.sandbox.client import WarmSandbox
 from fairpass.sandbox.launch import Backend
 from fairpass.store.store import Store
@@ -19,7 +22,20 @@ from fairpass.store.store import Store
 Progress = Callable[[int, int], None]
 """Told how many samples have a verdict, and how many there are."""
 
+Deliver = Callable[[Trials, Job | None], None]
+"""Takes a new sample to grade, or None for one that already has its error."""
+
 _PROGRESS_SECONDS = 0.1
+
+
+class Feed(Protocol):
+    """Makes `count` more samples while others are being graded."""
+
+    count: int
+
+    def run(self, deliver: Deliver) -> None: ...
+
+    def cancel(self) -> None: ...
 
 
 def usable_cores() -> int:
@@ -52,24 +68,30 @@ class Pool:
         self._lock = threading.Lock()
         self._stopping = False
 
-    def grade_all(self, workers: int) -> None:
+    def grade_all(self, workers: int, feed: Feed | None = None) -> None:
         jobs = [Job(task, *row) for task in self._store.tasks() for row in self._store.waiting(task)]
-        self._done = self._total - sum(job.copies for job in jobs)
+        feed = feed if feed and feed.count else None
+        self._done = self._total - sum(job.copies for job in jobs) - (feed.count if feed else 0)
         crowded_out: list[Job] = []
-        self._grade(jobs, workers, crowded_out)
+        self._grade(jobs, workers, crowded_out, feed)
         # CPU time does not count waiting for a core, but code that shares one still runs slower.
-        self._grade(crowded_out, 1, None)
+        self._grade(crowded_out, 1, None, None)
         self._progress(self._done, self._total)
 
-    def _grade(self, jobs: list[Job], workers: int, crowded_out: list[Job] | None) -> None:
-        backlog = Backlog(self._store, self._settings, jobs)
-        sandboxes = [WarmSandbox(self._backend, self._settings.seed) for _ in jobs[:workers]]
-        with ThreadPoolExecutor(workers) as threads:
+    def _grade(self, jobs: list[Job], workers: int, crowded_out: list[Job] | None, feed: Feed | None) -> None:
+        backlog = Backlog(self._store, self._settings, jobs, more_to_come=bool(feed))
+        needed = min(workers, len(jobs) + (feed.count if feed else 0))
+        sandboxes = [WarmSandbox(self._backend, self._settings.seed) for _ in range(needed)]
+        with ThreadPoolExecutor(workers + 1) as threads:
             try:
                 running = {
                     threads.submit(self._work, sandbox, core, backlog, crowded_out)
                     for sandbox, core in zip(sandboxes, _own_cores(len(sandboxes)), strict=True)
                 }
+                if feed:
+                    feeding = threads.submit(feed.run, partial(self._take, backlog))
+                    feeding.add_done_callback(lambda _: backlog.close())
+                    running.add(feeding)
                 while running:
                     self._progress(self._done, self._total)
                     ended, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
@@ -77,9 +99,19 @@ class Pool:
                         worker.result()
             except BaseException:
                 self._stopping = True
-                for sandbox in sandboxes:
-                    sandbox.cancel()
+                for cancellable in filter(None, [*sandboxes, feed]):
+                    cancellable.cancel()
                 raise
+
+    def _take(self, backlog: Backlog, trials: Trials, job: Job | None) -> None:
+        if job:
+            backlog.add(trials, job)
+        else:
+            self._count(1)
+
+    def _count(self, samples: int) -> None:
+        with self._lock:
+            self._done += samples
 
     def _work(
         self, sandbox: WarmSandbox, core: int | None, backlog: Backlog, crowded_out: list[Job] | None
@@ -89,6 +121,9 @@ class Pool:
         with sandbox:
             canary.prove(sandbox)
             for trials, job in backlog.share():
+                if self._store.is_settled(job.sample):  # A model has said the same thing twice.
+                    self._count(job.copies)
+                    continue
                 extraction, verdict = trials.grade(job.sample, sandbox)
                 if self._stopping:
                     return
@@ -96,5 +131,4 @@ class Pool:
                     crowded_out.append(job)
                     continue
                 self._store.save(job.sample, extraction, verdict)
-                with self._lock:
-                    self._done += job.copies
+                self._count(job.copies)

@@ -5,66 +5,113 @@ import datetime
 import os
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from fairpass import starter
 from fairpass.core.content import content_key, long_integers
+from fairpass.core.errors import InputError
 from fairpass.engine.intake import Intake, name_of
-from fairpass.engine.pool import Pool, Progress, usable_cores
+from fairpass.engine.pool import Pool, Progress
 from fairpass.engine.settings import Settings, versions_of
+from fairpass.engine.solver import SHELL, Pace, Solver
+from fairpass.engine.solving import Solving
+from fairpass.environments import agents
 from fairpass.formats.tasks import Source
 from fairpass.kinds.common.source import silence_syntax_warnings
 from fairpass.sandbox import backends
+from fairpass.sandbox.cache import cache_folder
+from fairpass.sandbox.launch import Backend
 from fairpass.store import database
 from fairpass.store.store import Store
 
 _RUNS = Path("fairpass-runs")
 
 
-def default_folder(tasks: Source, submissions: Source, settings: Settings) -> Path:
-    """The same for the same command, so that it resumes, and another for any other."""
-    if not (isinstance(tasks, str | os.PathLike) and isinstance(submissions, str | os.PathLike)):
-        return _RUNS / uuid.uuid4().hex[:12]
-    paths = [os.path.abspath(source) for source in (tasks, submissions)]
-    stems = [re.sub(r"(\.(jsonl?|gz|parquet|toml))+$", "", os.path.basename(path).lower()) for path in paths]
-    words = [re.sub(r"[^\w.+]+", "-", stem)[:40] for stem in stems]
-    return _RUNS / "-".join([*words, content_key(*paths, repr(settings))[:6]])
+class Order(NamedTuple):
+    """What `grade` and `run` are both told."""
+
+    out: Path | None
+    settings: Settings
+    workers: int
+    summary_defaults: Mapping[str, Any]
+    progress: Progress | None
 
 
-def grade_into(
-    folder: Path,
-    tasks: Source,
-    submissions: Source,
-    settings: Settings,
-    workers: int | None,
-    summary_defaults: Mapping[str, Any],
-    progress: Progress | None,
-) -> None:
-    silence_syntax_warnings()
-    private = [
-        Path(source) for source in (tasks, submissions, folder) if isinstance(source, str | os.PathLike)
-    ]
-    backend = backends.choose(settings.sandbox, hidden=private)
-    settings, versions = dataclasses.replace(settings, sandbox=backend.name), versions_of(backend)
-    with long_integers(), database.for_writing(folder) as connection:
-        store = Store(connection)
+def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
+    folder = order.out or _default_folder(tasks, submissions, _whole_path(submissions), repr(order.settings))
+    if _whole_path(submissions) == os.path.abspath(folder):
+        raise InputError(f"{folder} cannot be both the submissions and --out")
+    with _opened(order, folder, tasks, submissions) as (store, intake, backend):
         with store.refilling():
-            intake = Intake(store, settings, versions, private)
             intake.add_tasks(tasks)
             intake.add_samples(submissions)
-            store.add_facts(
-                {
-                    "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-                    "sources": {"tasks": _whereabouts(tasks), "submissions": _whereabouts(submissions)},
-                    "settings": dataclasses.asdict(settings),
-                    "versions": versions,
-                    "isolation": backend.isolation(),
-                    "warnings": intake.warnings,
-                    "summary": summary_defaults,
-                }
-            )
-        Pool(store, settings, backend, progress).grade_all(workers or usable_cores())
+            store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
+        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers)
+    return folder
+
+
+def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
+    folder = order.out or _default_folder(tasks, solver.model.model, solver.model_dump_json())
+    kit = agents.Kit(SHELL)
+    if solver.agent not in (None, SHELL):
+        private = [*_paths(tasks), folder, _RUNS, cache_folder(), starter.TASKS["starter"]]
+        kit = agents.with_own_files(str(solver.agent), solver.mount, private)
+    with _opened(order, folder, tasks) as (store, intake, backend):
+        with store.refilling():
+            intake.add_tasks(tasks, solver.scenario)
+            intake.add_attempts(solver, pace.n, agents.key_of(kit))
+            if pace.price:
+                store.attempts.reprice(pace.price)
+            about = solver.model_dump(exclude={"model", "stop"}) | {"limits": solver.stop.model_dump()}
+            facts = _facts(order, intake, backend, tasks, solver.model.model)
+            store.add_facts(facts | {"solver": solver.model.model_dump() | about | pace.model_dump()})
+        solving = Solving(store, intake.settings, backend, solver, pace, kit, order.workers)
+        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers, solving)
+    return folder
+
+
+@contextmanager
+def _opened(order: Order, folder: Path, *sources: Source) -> Iterator[tuple[Store, Intake, Backend]]:
+    silence_syntax_warnings()
+    private = _paths(*sources, folder)
+    backend = backends.choose(order.settings.sandbox, hidden=private)
+    settings = dataclasses.replace(order.settings, sandbox=backend.name)
+    with long_integers(), database.for_writing(folder) as connection:
+        store = Store(connection)
+        yield store, Intake(store, settings, backend, private), backend
+
+
+def _facts(order: Order, intake: Intake, backend: Backend, tasks: Source, submissions: str) -> dict[str, Any]:
+    return {
+        "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
+        "sources": {"tasks": _whereabouts(tasks), "submissions": submissions},
+        "settings": dataclasses.asdict(intake.settings),
+        "versions": versions_of(backend),
+        "isolation": backend.isolation(),
+        "warnings": intake.warnings,
+        "summary": order.summary_defaults,
+    }
+
+
+def _default_folder(tasks: Source, solver: Source, *choices: str) -> Path:
+    """The same for the same command, so that it resumes, and another for any other."""
+    paths = [_whole_path(tasks), _whole_path(solver)]
+    if not all(paths):
+        return _RUNS / uuid.uuid4().hex[:12]
+    stems = [re.sub(r"(\.(jsonl?|gz|parquet|toml))+$", "", os.path.basename(path).lower()) for path in paths]
+    words = [re.sub(r"[^\w.+]+", "-", stem)[:40] for stem in stems]
+    return _RUNS / "-".join([*words, content_key(paths[0], *choices)[:6]])
+
+
+def _paths(*sources: Source) -> list[Path]:
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def _whole_path(source: Source) -> str:
+    return os.path.abspath(source) if isinstance(source, str | os.PathLike) else ""
 
 
 def _whereabouts(source: Source) -> str:

@@ -18,16 +18,21 @@ class Trials:
 
     def __init__(self, store: Store, stored: StoredTask, settings: Settings) -> None:
         self._store = store
-        self._stored = stored
+        self.stored = stored
         self._settings = settings
-        self._lock = threading.Lock()
+        self._lock, self._loading = threading.Lock(), threading.Lock()
         self._calibration: Calibration | None = None
         self._broken: BrokenTask | None = None
         self._loaded: Task | None = None
 
+    @property
+    def task(self) -> Task:
+        with self._loading:
+            self._loaded = self._loaded or task_from_json(self._store.task_json(self.stored))
+            return self._loaded
+
     def grade(self, sample: int, sandbox: Sandbox) -> tuple[Extraction, Verdict]:
-        with self._lock:
-            task = self._loaded = self._loaded or task_from_json(self._store.task_json(self._stored))
+        task = self.task
         extraction = task.scorer.extract(task, self._store.attempt(sample), self._settings.repair)
         verdict = self._score(task, extraction, sandbox)
         if verdict.reason == Reason.SANDBOX_ERROR:  # The sandbox starts afresh, so try once more.
@@ -37,19 +42,20 @@ class Trials:
     def _score(self, task: Task, extraction: Extraction, sandbox: Sandbox) -> Verdict:
         try:
             # Even for code that cannot run: a broken task that counted only failures would lower the score.
-            context = Context(sandbox, self._settings.seed, self._calibrated(task, sandbox))
+            context = Context(sandbox, self._settings.seed, self.calibrated(sandbox))
             return extraction.failure or task.scorer.score(task, extraction.code, context)
         except BrokenTask as error:
             return Verdict(error.reason, str(error))
         except SandboxError as error:
             return Verdict(Reason.SANDBOX_ERROR, str(error))
 
-    def _calibrated(self, task: Task, sandbox: Sandbox) -> Calibration:
+    def calibrated(self, sandbox: Sandbox) -> Calibration:
+        """Raises BrokenTask."""
         with self._lock:
             if self._calibration is None and self._broken is None:
                 try:
                     self._calibration = calibrate(
-                        task, self._stored.key, Context(sandbox, self._settings.seed)
+                        self.task, self.stored.key, Context(sandbox, self._settings.seed)
                     )
                 except BrokenTask as error:
                     self._broken = error

@@ -20,7 +20,7 @@ from fairpass.core.workspace import TREE, Layout, Mount
 from fairpass.environments import folders, locking, sources, steps
 from fairpass.environments.inference import Plan
 from fairpass.environments.recipe import HOST_PYTHON, Recipe
-from fairpass.environments.steps import TOOLS, UV, VENV, Step
+from fairpass.environments.steps import TOOLS, VENV, Step
 from fairpass.sandbox import conda
 from fairpass.sandbox.layers import Layers
 from fairpass.sandbox.view import GUEST_PARENT
@@ -41,7 +41,7 @@ packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' 2>
 # uv is quicker, and can date the build tools. pip does what uv cannot, such as `setup.py develop`, and as a
 # last resort builds with the locked tools and not with today's.
 _QUICK_PIP = 'pip() { uv pip "$@" || python -m pip "$@" || python -m pip "$@" --no-build-isolation; }'
-_FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
+FIND_HOST_LIBRARIES = 'export LD_LIBRARY_PATH="${FAIRPASS_PYTHON%/bin/*}/lib"'
 _SELDOM_IMPORTED = f"/(tests|docs?|examples|pip)/|^{TREE}/test"
 _COMPILE = f"python -m compileall -qq -j 0 -x '{_SELDOM_IMPORTED}' {{}} >/dev/null 2>&1 || true"
 
@@ -53,6 +53,7 @@ class Built(NamedTuple):
     """Shell lines to run before a command."""
     facts: Mapping[str, Any]
     """For the record."""
+    before_tests: str = ""
 
 
 @contextmanager
@@ -73,11 +74,10 @@ def _from_image(recipe: Recipe, limits: Limits, sandbox: Sandbox) -> Built:
         "image": recipe.image,
         "fingerprint": sandbox.image_id(recipe.image).removeprefix("sha256:")[:32],
     }
+    layout = Layout(limits, image=recipe.image, folder=recipe.image_folder)
+    setup = f"{recipe.image_setup}\ncd {shlex.quote(recipe.image_folder)}"
     # The image's history may hold the fix.
-    setup = f"{recipe.image_setup}\ncd {shlex.quote(recipe.image_folder)}; rm -rf .git\n{_PLANT_REPORTERS}"
-    return Built(
-        Layout(limits, image=recipe.image, folder=recipe.image_folder), recipe.variables, setup, facts
-    )
+    return Built(layout, recipe.variables, setup, facts, f"rm -rf .git\n{_PLANT_REPORTERS}")
 
 
 class _Builder:
@@ -85,9 +85,9 @@ class _Builder:
         self._recipe, self._plan, self._sandbox, self._layers = recipe, plan, sandbox, layers
         self._source = sources.fetch(recipe, layers)
         specs = [f"python={plan.python}", *plan.tools] if plan.has_packages else list(plan.tools)
-        self._tools = [self._from_conda(specs, TOOLS)] if specs else []
+        self._tools = [steps.from_conda(specs, TOOLS, layers)] if specs else []
         self._host_python = {"python": platform.python_version()} if plan.python == HOST_PYTHON else {}
-        self._setup = _FIND_HOST_LIBRARIES if self._host_python else ""
+        self._setup = FIND_HOST_LIBRARIES if self._host_python else ""
         self._common_key = [
             _VERSION,
             specs,
@@ -107,17 +107,6 @@ class _Builder:
         mounts = [*self._tools, Mount(project / "venv", VENV)]
         variables = steps.VARIABLES | {"CARGO_NET_OFFLINE": "true"} | self._recipe.variables
         return Built(Layout(limits, tuple(mounts), project / "tree"), variables, self._setup, facts)
-
-    def _from_conda(self, specs: list[str], seen_at: str) -> Mount:
-        def fill(layer: Path) -> None:
-            try:
-                conda.install(specs, layer / "files", seen_at)
-            except conda.CondaError as error:
-                problem = f"cannot get {', '.join(specs)} from conda-forge: {error}"
-                raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT) from None
-
-        key = [specs, seen_at, conda.architecture()]
-        return Mount(self._layers.get("tools", ", ".join(specs), key, fill) / "files", seen_at)
 
     def _lock(self) -> list[str]:
         plan = self._plan
@@ -190,7 +179,7 @@ class _Builder:
     def _step(
         self, layer: Path, variables: Mapping[str, str], *mounts: Mount, tree: Path | None = None
     ) -> AbstractContextManager[Step]:
-        uv = [self._from_conda(["uv>=0.9"], UV)] if self._plan.has_packages else []
+        uv = [steps.uv(self._layers)] if self._plan.has_packages else []
         return steps.step(
             self._sandbox, layer, [*self._tools, *uv, *mounts], {**variables, **self._recipe.variables}, tree
         )

@@ -14,7 +14,8 @@ from fairpass.core.sandbox import Sandbox
 from fairpass.core.verdict import Reason
 from fairpass.core.workspace import TREE, Layout, Mount, Workspace
 from fairpass.environments import pypi
-from fairpass.sandbox.layers import GIGABYTE
+from fairpass.sandbox import conda
+from fairpass.sandbox.layers import GIGABYTE, Layers
 from fairpass.sandbox.users import hand_over
 
 TOOLS, VENV, UV = "/opt/tools", "/opt/venv", "/opt/uv"
@@ -50,6 +51,22 @@ _NAME_CERTIFICATES = (
 )
 _ERROR_LINE = re.compile(r"^.*(?:\w(?:Error|Exception)\b|\berror\b|not found|cause: |╰─▶).*$", re.MULTILINE)
 _SHOWN_LOG = 3000
+
+
+def from_conda(specs: list[str], seen_at: str, layers: Layers) -> Mount:
+    def fill(layer: Path) -> None:
+        try:
+            conda.install(specs, layer / "files", seen_at)
+        except conda.CondaError as error:
+            problem = f"cannot get {', '.join(specs)} from conda-forge: {error}"
+            raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT) from None
+
+    key = [specs, seen_at, conda.architecture()]
+    return Mount(layers.get("tools", ", ".join(specs), key, fill) / "files", seen_at)
+
+
+def uv(layers: Layers) -> Mount:
+    return from_conda(["uv>=0.9"], UV, layers)
 
 
 class Step:

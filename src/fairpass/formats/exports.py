@@ -11,7 +11,7 @@ from typing import IO, Any
 from fairpass.core.errors import InputError
 from fairpass.core.sample import Result
 from fairpass.core.text import printable
-from fairpass.formats import evalplus, human_eval, livecodebench, swebench_reports
+from fairpass.formats import evalplus, human_eval, livecodebench, sft, swebench_reports
 from fairpass.store.store import Store
 
 _COLUMNS = (
@@ -32,6 +32,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def result_row(result: Result) -> dict[str, Any]:
     row = {name: getattr(result, name) for name in _COLUMNS}
+    if result.usage:
+        row |= {"stop": result.stop, **result.usage}
     if result.environment:
         row |= {"environment": result.environment, "notes": result.notes}
     return _with_extra(row | {"checks": [check._asdict() for check in result.checks]}, result)
@@ -82,6 +84,7 @@ def _cell(value: Any) -> str:
 WRITERS: dict[str, Callable[[Store, IO[str]], None]] = {
     "jsonl": _write_json_lines,
     "csv": _write_csv,
+    "sft": sft.write_examples,
     "human-eval": human_eval.write_results,
     "evalplus": evalplus.write_results,
     "livecodebench": livecodebench.write_results,

@@ -36,9 +36,10 @@ def recognises(record: Record) -> bool:
 
 
 def read_task(record: Record) -> dict[str, Any]:
+    public = record.nested("public_test_cases", list)
     tests = [
         Record(test, f"{record.where}, test {number}")
-        for number, test in enumerate(record.nested("public_test_cases", list) + _private_tests(record), 1)
+        for number, test in enumerate(public + _private_tests(record), 1)
     ]
     if function := record.nested("metadata", dict, {}).get("func_name"):
         cases = [_call(test) for test in tests]
@@ -51,7 +52,7 @@ def read_task(record: Record) -> dict[str, Any]:
         "request": record.text("question_content", ""),
         "starter": record.text("starter_code", ""),
         "environment": _ENVIRONMENT,
-        "scorer": scorer | {"prelude": _PRELUDE},
+        "scorer": scorer | {"prelude": _PRELUDE, "examples": cases[: len(public)]},
         "date": record.get("contest_date"),
         "group": record.text("platform", "") or None,
         "tags": {name: str(record.get(name)) for name in _TAGS if name in record},

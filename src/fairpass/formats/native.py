@@ -13,7 +13,7 @@ from fairpass.formats.tagging import tag_scorer
 from fairpass.kinds import SCORERS
 
 _PARTS = ("environment", "stop", "scorer", "tags")
-_TABLES = ("environment", "stop", "scorer", "tolerance", "cases")
+_TABLES = ("environment", "stop", "scorer", "tolerance", "cases", "examples")
 
 
 def recognises(record: Record) -> bool:
@@ -26,7 +26,9 @@ def read_task(record: Record) -> dict[str, Any]:
     parts = {name: record.nested(name, dict) for name in _PARTS if name in record}
     fields: dict[str, Any] = _tidy(record.without("format", *parts) | parts)
     scorer = fields.get("scorer", {})
-    if str(scorer.get("kind")).lower() == "function" and (scorer.get("cases") or scorer.get("inputs")):
+    if str(scorer.get("kind")).lower() == "function" and any(
+        map(scorer.get, ("cases", "examples", "inputs"))
+    ):
         if record.columnar and not isinstance(record.get("scorer"), str):
             raise ValueError(
                 "Parquet changes the types within `cases` and `inputs`; store `scorer` as JSON text"

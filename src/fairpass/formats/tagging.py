@@ -9,8 +9,9 @@ from fairpass.sandbox.guest import codec
 def tag_scorer(scorer: dict[str, Any]) -> dict[str, Any]:
     """Raises ValueError for what is not plain data. Any other fault is left for the scorer's own check."""
     tagged = dict(scorer)
-    if isinstance(cases := scorer.get("cases"), list):
-        tagged["cases"] = [_tag_case(case) if isinstance(case, Mapping) else case for case in cases]
+    for name in ("cases", "examples"):
+        if isinstance(cases := scorer.get(name), list):
+            tagged[name] = [_tag_case(case) if isinstance(case, Mapping) else case for case in cases]
     if isinstance(inputs := scorer.get("inputs"), Mapping):
         tagged["inputs"] = {name: _each(suite, _tag_arguments) for name, suite in inputs.items()}
     return tagged

@@ -13,6 +13,7 @@ from rich.text import Text
 from fairpass.core.sample import Result
 from fairpass.core.text import printable
 from fairpass.core.verdict import Check, Reason
+from fairpass.report.effort import attempt_table, conversation_table
 from fairpass.report.terminal import COLOURS, columns, plain
 
 _MAX_CHECKS = 12
@@ -40,7 +41,7 @@ def print_list(console: Console, results: Iterable[Result]) -> None:
     console.print(table)
 
 
-def print_sample(console: Console, result: Result) -> None:
+def print_sample(console: Console, result: Result, transcript: Mapping[str, Any]) -> None:
     console.print(plain(f"{result.task_id}, sample {result.sample}  ", "bold") + verdict_text(result))
     if result.detail not in {check.detail for check in result.checks} | {""}:
         console.print(plain(result.detail))
@@ -68,6 +69,12 @@ def print_sample(console: Console, result: Result) -> None:
             "Printed",
             plain(_end_of(result.output) if result.environment else result.output.rstrip()),
         )
+    if result.usage:
+        _section(console, "Attempt", attempt_table(result.stop, result.usage))
+    if transcript["conversations"]:
+        _section(console, "Conversation", conversation_table(max(transcript["conversations"], key=len)))
+    if transcript["log"].strip():
+        _section(console, "The agent printed", plain(_end_of(transcript["log"])))
 
 
 def _end_of(log: str) -> str:

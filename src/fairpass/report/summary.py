@@ -9,6 +9,7 @@ from rich.text import Text
 from fairpass.analysis.summary import Summary
 from fairpass.core.text import counted
 from fairpass.core.verdict import Reason
+from fairpass.report.effort import duration, effort_table
 from fairpass.report.terminal import COLOURS, columns, plain
 from fairpass.stats.intervals import Estimate
 
@@ -24,6 +25,8 @@ def print_summary(console: Console, summary: Summary) -> None:
     size = f"{counted(summary.samples, 'sample')}, {counted(summary.tasks, 'task')}: "
     console.print(Text(size, "bold") + counts, end="\n\n")
     console.print(_scores(summary), "", _reasons(summary, console.options.ascii_only), "")
+    if summary.usage:
+        console.print(effort_table(summary), "")
     for note in _notes(summary):
         console.print(note)
     for warning in summary.warnings:
@@ -39,6 +42,14 @@ def _scores(summary: Summary) -> Table:
 
     for k, score in summary.pass_at_k.items():
         add(f"pass@{k}", score, f"any of {k} passes" if k > 1 else "", style="bold")
+    if summary.deadline:
+        in_time = f"{summary.deadline['in_time'].value:.1%} came in time"
+        add(
+            f"pass@1 within {duration(summary.deadline['seconds'])}",
+            summary.deadline["pass@1"],
+            in_time,
+            style="bold",
+        )
     for k, score in summary.pass_all_k.items():
         if k > 1:
             add(f"pass^{k}", score, f"all {k} pass")
@@ -70,7 +81,7 @@ def _notes(summary: Summary) -> Iterator[str]:
     if summary.distinct_solutions and summary.samples > summary.tasks - summary.missing:
         each = summary.samples / (summary.tasks - summary.missing)
         yield f"Diversity: {summary.distinct_solutions:.1f} distinct solutions a task, of {each:.3g} samples."
-    if summary.repaired:
+    if summary.repaired and not summary.solver:  # Of a model that is asked for a fence, that is no news.
         yield (
             f"The code of {counted(summary.repaired, 'sample')} had to be extracted or repaired; "
             f"{summary.repaired_passes:,} of them passed."

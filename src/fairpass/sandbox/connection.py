@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from fairpass.core.errors import SandboxError
 from fairpass.sandbox.guest.channel import Channel
+from fairpass.sandbox.guest.protocol import QUESTION
 from fairpass.sandbox.launch import Process
 
 
@@ -27,13 +28,23 @@ class Connection:
     def is_open(self) -> bool:
         return self._process is not None
 
-    def ask(self, kind: bytes, job: Any, first: tuple[bytes, Any] | None = None) -> Any:
-        """`first` is a message that has no answer."""
+    def ask(
+        self,
+        kind: bytes,
+        job: Any,
+        first: tuple[bytes, Any] | None = None,
+        answer: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """`first` is a message that has no reply. `answer` is for what the guest asks during the job."""
         try:
             self._start()
             for message_kind, content in filter(None, [first, (kind, job)]):
                 self._channel.send(message_kind, json.dumps(content).encode())
-            return json.loads(self._channel.receive()[1])
+            while True:
+                said, payload = self._channel.receive()
+                if said != QUESTION or answer is None:
+                    return json.loads(payload)
+                self._channel.send(QUESTION, json.dumps(answer(json.loads(payload))).encode())
         except (EOFError, OSError) as error:
             lines = self.close().splitlines()
             raise SandboxError(" ".join(lines[-2:]) or str(error) or "the sandbox has ended") from None

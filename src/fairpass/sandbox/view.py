@@ -11,8 +11,8 @@ from fairpass.sandbox.guest.protocol import PRISTINE
 
 GUEST_FOLDER = Path(__file__).parent / "guest"
 GUEST_PARENT = "/opt/fairpass"
+PACKAGES = "/opt/packages"
 
-_PACKAGES = "/opt/packages"
 _OWN_PYTHON = Path("/opt/python")
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
 # What compilers and whole projects need as well.
@@ -57,9 +57,7 @@ def _numpy_folders() -> list[Path]:
 class View:
     @classmethod
     def for_samples(cls, hidden: Iterable[Path]) -> Self:
-        view = cls(hidden, _SYSTEM)
-        view._shown |= {Path(_PACKAGES, folder.name): folder for folder in _numpy_folders()}
-        return view
+        return cls(hidden, _SYSTEM)
 
     @classmethod
     def for_workspace(cls, hidden: Iterable[Path], layout: Layout) -> Self:
@@ -77,7 +75,7 @@ class View:
 
     def __init__(self, hidden: Iterable[Path], system: Iterable[str]) -> None:
         prefix = Path(sys.base_prefix).resolve()
-        self.variables = {"PATH": "/usr/bin:/bin", "PYTHONPATH": _PACKAGES, "HOME": "/tmp"}
+        self.variables = {"PATH": "/usr/bin:/bin", "PYTHONPATH": PACKAGES, "HOME": "/tmp"}
         self._links = dict(_LINKS)
         self._shown: dict[Path, Path] = {}
         self._writable: set[Path] = set()
@@ -99,6 +97,7 @@ class View:
 
         self._masks = sorted(set(self._places_to_mask([path.resolve() for path in hidden])))
         self._shown[Path(GUEST_PARENT, "guest")] = GUEST_FOLDER
+        self._shown |= {Path(PACKAGES, folder.name): folder for folder in _numpy_folders()}
 
     def _places_to_mask(self, hidden: list[Path]) -> Iterator[tuple[Path, bool]]:
         for inside, outside in self._shown.items():

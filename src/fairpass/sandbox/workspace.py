@@ -1,12 +1,13 @@
 """The host's end of a workspace."""
 
+import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from fairpass.core.limits import Ending
-from fairpass.core.workspace import Change, Layout, Patched, Ran
+from fairpass.core.workspace import RELAY_PORT, Answer, Change, Layout, Patched, Ran, Request
 from fairpass.sandbox.connection import Connection
 from fairpass.sandbox.launch import Backend
 
@@ -26,9 +27,26 @@ class GuestWorkspace:
         }
         self.connection.ask(b"l", job)
 
-    def run(self, script: str, variables: Mapping[str, str]) -> Ran:
-        reply = self.connection.ask(b"c", {"script": script, "variables": dict(variables)})
+    def run(
+        self,
+        script: str,
+        variables: Mapping[str, str],
+        seconds: float = math.inf,
+        stdin: str = "",
+        relay: Callable[[Request], Answer] | None = None,
+    ) -> Ran:
+        job = {"script": script, "variables": dict(variables), "seconds": seconds, "stdin": stdin}
+        job |= {"port": relay and RELAY_PORT, "reporting": self._layout.reporting}
+        reply = self.connection.ask(
+            b"c", job, answer=relay and (lambda asked: relay(Request(**asked))._asdict())
+        )
         return Ran(Ending(**reply["ending"]), reply["reported"])
+
+    def keep_history(self) -> None:
+        self.connection.ask(b"k", None)
+
+    def restore_history(self) -> str:
+        return str(self.connection.ask(b"h", None))
 
     def try_patch(self, patch: str) -> Patched:
         reply = self.connection.ask(b"p", patch)

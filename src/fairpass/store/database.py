@@ -24,10 +24,33 @@ CREATE TABLE samples (
     number INTEGER NOT NULL,
     key TEXT NOT NULL,
     attempt TEXT NOT NULL,
-    extra TEXT NOT NULL
+    extra TEXT NOT NULL,
+    origin TEXT
 );
 CREATE INDEX samples_by_task ON samples (task, number, key);
 CREATE TABLE verdicts (key TEXT PRIMARY KEY, reason TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE attempts (
+    origin TEXT PRIMARY KEY,
+    finished INTEGER NOT NULL,
+    submission TEXT NOT NULL,
+    stop TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    first_token_seconds REAL,
+    transcript BLOB NOT NULL
+);
+CREATE TABLE calls (
+    attempt TEXT NOT NULL,
+    name TEXT NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    reasoning_tokens INTEGER NOT NULL,
+    cut_off INTEGER NOT NULL,
+    estimated INTEGER NOT NULL,
+    dollars REAL,
+    reply TEXT NOT NULL,
+    PRIMARY KEY (attempt, name)
+);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;

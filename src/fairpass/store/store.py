@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from fairpass.core.content import content_key, long_integers
 from fairpass.core.sample import Attempt, Extraction, Result, Sample
 from fairpass.core.verdict import ERRORS, Check, Reason, Verdict
+from fairpass.store.attempts import Attempts
 
 _IS_SETTLED = f"reason NOT IN ({', '.join(repr(reason.value) for reason in ERRORS)})"
 _NO_VERDICT = {"score": 0.0, "detail": "the run has not reached this sample", "code": "", "output": ""}
@@ -24,16 +25,17 @@ class StoredTask(NamedTuple):
 
 
 class Store:
-    """Threads may share it, for `task_json`, `attempt` and `save`."""
+    """Threads may share it, for `task_json`, `attempt`, `fill_in`, `is_settled` and `save`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         self._lock = threading.Lock()
         self._numbers: Counter[int] = Counter()
+        self.attempts = Attempts(connection, self._lock)
 
     @contextmanager
     def refilling(self) -> Iterator[None]:
-        """Replace the tasks, samples and facts, all at once or not at all. Verdicts stay."""
+        """Replace the tasks, samples and facts, all at once or not at all. Verdicts and attempts stay."""
         self._numbers.clear()
         with self._db:
             self._db.execute("BEGIN")
@@ -55,10 +57,23 @@ class Store:
         assert position is not None
         return StoredTask(position, task_id, key)
 
-    def add_sample(self, task: StoredTask, sample: Sample) -> None:
+    def add_sample(self, task: StoredTask, sample: Sample, origin: str | None = None) -> None:
         attempt, extra = json.dumps(sample.attempt._asdict()), json.dumps(sample.extra, default=str)
-        row = (task.position, self._numbers[task.position], content_key(task.key, attempt), attempt, extra)
-        self._db.execute("INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        self._add(task, content_key(task.key, attempt), attempt, extra, origin)
+
+    def keep_place(self, task: StoredTask, origin: str) -> None:
+        """For a sample that is yet to be made. Until it is, its key is its origin."""
+        self._add(task, origin, json.dumps(Attempt("")._asdict()), "{}", origin)
+
+    def fill_in(self, sample: int, task: StoredTask, attempt: Attempt, finished: bool) -> None:
+        text = json.dumps(attempt._asdict())
+        row = (text, content_key(task.key, text) if finished else None, sample)
+        with self._lock:
+            self._db.execute("UPDATE samples SET attempt = ?, key = coalesce(?, key) WHERE position = ?", row)
+
+    def _add(self, task: StoredTask, *fields: str | None) -> None:
+        row = (task.position, self._numbers[task.position], *fields)
+        self._db.execute("INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
         self._numbers[task.position] += 1
 
     def save(self, sample: int, extraction: Extraction, verdict: Verdict) -> None:
@@ -103,10 +118,29 @@ class Store:
     def count_samples(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM samples").fetchone()[0])
 
+    def unattempted(self, task: StoredTask) -> list[tuple[int, str]]:
+        query = "SELECT position, origin FROM samples WHERE task = ? AND key = origin ORDER BY 1"
+        return self._db.execute(query, (task.position,)).fetchall()
+
+    def is_settled(self, sample: int) -> bool:
+        query = f"SELECT 1 FROM samples JOIN verdicts USING (key) WHERE position = ? AND {_IS_SETTLED}"
+        with self._lock:
+            return bool(self._db.execute(query, (sample,)).fetchall())
+
+    def submissions(self) -> Iterator[Sample]:
+        """Without those that are unfinished."""
+        rows = self._db.execute(
+            """SELECT id, attempt, extra FROM samples JOIN tasks ON tasks.position = task
+               WHERE samples.key IS NOT origin ORDER BY samples.position"""
+        )
+        return (
+            Sample(task_id, Attempt(**json.loads(one)), json.loads(extra)) for task_id, one, extra in rows
+        )
+
     def waiting(self, task: StoredTask) -> list[tuple[int, int]]:
         """Each distinct sample with no verdict, or with an error, and how many copies of it there are."""
         return self._db.execute(
-            f"""SELECT min(position), count(*) FROM samples WHERE task = ?
+            f"""SELECT min(position), count(*) FROM samples WHERE task = ? AND key IS NOT origin
                 AND NOT EXISTS (SELECT 1 FROM verdicts WHERE verdicts.key = samples.key AND {_IS_SETTLED})
                 GROUP BY key ORDER BY 1""",
             (task.position,),
@@ -116,15 +150,21 @@ class Store:
         """In the order of the input."""
         which = f"WHERE task = {task.position:d} ORDER BY number" if task else "ORDER BY samples.position"
         rows = self._db.execute(
-            f"""SELECT id, number, attempt, extra, reason, verdicts.body FROM samples
+            f"""SELECT origin, id, number, attempt, extra, reason, verdicts.body FROM samples
                 JOIN tasks ON tasks.position = task
                 LEFT JOIN verdicts ON verdicts.key = samples.key {which}"""
         )
-        return (_result(*row) for row in rows)
+        return (_result(self.attempts.effort(origin) if origin else {}, *row) for origin, *row in rows)
 
 
 def _result(
-    task_id: str, number: int, attempt: str, extra: str, said: str | None, body: str | None
+    effort: Mapping[str, Any],
+    task_id: str,
+    number: int,
+    attempt: str,
+    extra: str,
+    said: str | None,
+    body: str | None,
 ) -> Result:
     reason = Reason(said or Reason.NOT_GRADED)
     fields: dict[str, Any] = json.loads(body) if body else dict(_NO_VERDICT)
@@ -135,4 +175,6 @@ def _result(
         for suite, first, tests, why, detail in fields.get("checks", ())
     )
     fields |= {name: tuple(fields.get(name, ())) for name in ("repairs", "flags", "notes")}
-    return Result(task_id, number, reason.outcome, reason, submission=json.loads(attempt)["text"], **fields)
+    return Result(
+        task_id, number, reason.outcome, reason, submission=json.loads(attempt)["text"], **fields, **effort
+    )

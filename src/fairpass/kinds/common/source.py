@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from types import CodeType
+from typing import Any
 
 from fairpass.core.content import content_key
 
@@ -38,6 +39,31 @@ def statements(source: str) -> list[ast.stmt]:
         return ast.parse(source, _FILE_NAME).body
     except _UNREADABLE:
         return []
+
+
+def literal(written: str | ast.expr) -> tuple[Any, ...]:
+    """Its value as the one item, or nothing if it is not a literal."""
+    try:
+        node = ast.parse(written.strip(), _FILE_NAME, "eval") if isinstance(written, str) else written
+        return (
+            ()
+            if any(getattr(one, "value", 0) is ... for one in ast.walk(node))
+            else (ast.literal_eval(node),)
+        )
+    except (*_UNREADABLE, TypeError):
+        return ()
+
+
+def spelt(value: Any) -> str:
+    """As `repr` has it, but the same in every process: a set of texts has no fixed order."""
+    if isinstance(value, set) and value:
+        return "{" + ", ".join(sorted(map(spelt, value))) + "}"
+    if type(value) is dict:
+        return "{" + ", ".join(f"{spelt(key)}: {spelt(item)}" for key, item in value.items()) + "}"
+    if type(value) not in (list, tuple):
+        return repr(value)
+    items = ", ".join(map(spelt, value))
+    return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
 
 
 def fingerprint(code: CodeType) -> str:

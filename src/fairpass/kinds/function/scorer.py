@@ -1,6 +1,7 @@
 """Grades a function. Its tests run in a process of their own, and only plain data comes back to them."""
 
 import json
+from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -9,9 +10,10 @@ from pydantic import Field, model_validator
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.sandbox import Exam, Examined, Sitting
+from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Environment, Frozen, Scorer, Task
 from fairpass.core.verdict import BASE_SUITE, Check, Reason, Verdict
-from fairpass.kinds.common import blame, running
+from fairpass.kinds.common import blame, desks, prompts, running
 from fairpass.kinds.common.extraction import Extractor
 from fairpass.kinds.function.stateless import is_stateless
 
@@ -38,6 +40,7 @@ class FunctionScorer(Scorer):
     exports: tuple[Name, ...] = ()
     tests: str = ""
     cases: tuple[Case, ...] = ()
+    examples: tuple[Case, ...] = ()
     inputs: dict[str, list[list[Any]]] = Field(default_factory=dict)
     tolerance: running.Tolerance = running.Tolerance()
     checker: str = ""
@@ -55,6 +58,12 @@ class FunctionScorer(Scorer):
             {BASE_SUITE: self.inputs[BASE_SUITE]} if base_only and BASE_SUITE in self.inputs else self.inputs
         )
         return self.model_copy(update={"inputs": inputs, "fail_fast": self.fail_fast and not all_tests})
+
+    def prompt(self, task: Task) -> Prompt:
+        return prompts.for_code(task, self._unsaid(task))
+
+    def desk(self, task: Task, context: Context) -> AbstractContextManager[Desk]:
+        return desks.one_file_desk(task, context, prompts.statement(task, self._unsaid(task)))
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
         return _extractor(task.starter, self.entry_point, self.exports).extract(attempt, repair)
@@ -83,6 +92,10 @@ class FunctionScorer(Scorer):
             self._sitting(environment, environment.timeout, calibration),
         )
         return _verdict(examined, environment)
+
+    def _unsaid(self, task: Task) -> str:
+        is_named = self.entry_point.rpartition(".")[2] in task.request + task.starter
+        return "" if is_named else f"Call it `{self.entry_point}`."
 
     @cached_property
     def _suites(self) -> list[dict[str, Any]]:

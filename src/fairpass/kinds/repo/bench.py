@@ -51,7 +51,7 @@ class Bench(NamedTuple):
 
     def trust_in(self, reference: str) -> Trust:
         with self.context.sandbox.open(self.built.layout) as workspace:
-            protection = self._protection(self._set_up(workspace))
+            protection = self._protection(self.set_up(workspace))
             changes = _required(workspace, reference, "the reference")
         given = {
             path: change
@@ -65,7 +65,7 @@ class Bench(NamedTuple):
         layout = self.built.layout._replace(limits=self.built.layout.limits._replace(cpu=cpu_seconds))
         with self.context.sandbox.open(layout) as workspace:
             # The tests and the patch are tried on the same tree, so that neither is in the other's way.
-            hidden = self._set_up(workspace)
+            hidden = self.set_up(workspace)
             patched = workspace.try_patch(patch) if patch else Patched({}, "", "")
             if patched.complaint:
                 raise DoesNotApply(patched.complaint)
@@ -84,7 +84,7 @@ class Bench(NamedTuple):
     def _command(self) -> str:
         return commands.command_of(self.recipe, self.suite.ids, bool(self.built.layout.image))
 
-    def _set_up(self, workspace: Workspace) -> Changes:
+    def set_up(self, workspace: Workspace) -> Changes:
         """Returns the hidden tests, not yet written."""
         _write(workspace, _required(workspace, self.suite.setup_patch, "the setup patch"), "the setup patch")
         files = {
@@ -122,7 +122,7 @@ class Bench(NamedTuple):
         variables = {"PYTHONHASHSEED": str(self.context.seed), "JUNIT_XML": _JUNIT_XML}
         stale = set(workspace.read(report)) if report else set()
         ending, reported = workspace.run(
-            f"{self.built.setup}\n{command}", {**variables, **self.built.variables}
+            f"{self.built.setup}\n{self.built.before_tests}\n{command}", {**variables, **self.built.variables}
         )
         results = Results()
         results.read_channel(reported)

@@ -1,15 +1,20 @@
 """Grades a patch by a project's own tests, on a fresh copy with the trusted tests put back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, Self
 
+from fairpass.core.content import content_key
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt, Extraction
-from fairpass.core.task import Calibration, Context, Scorer, Task
+from fairpass.core.solving import Desk, Prompt
+from fairpass.core.task import Calibration, Context, Environment, Scorer, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.common import running
 from fairpass.kinds.repo import judging, patches
 from fairpass.kinds.repo.bench import DoesNotApply
+from fairpass.kinds.repo.desk import open_desk
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
 from fairpass.kinds.repo.validation import bench_for, validate
@@ -20,6 +25,16 @@ class RepoScorer(Suite, Scorer):
     environment_type = Recipe
 
     kind: Literal["repo"] = "repo"
+
+    def prompt(self, task: Task) -> Prompt:
+        recipe = task.environment.model_dump_json(exclude={*Environment.model_fields, "withheld"})
+        return Prompt(task.request, files_key=content_key(recipe, self.setup_patch))
+
+    @contextmanager
+    def desk(self, task: Task, context: Context) -> Iterator[Desk]:
+        plan = Standard.model_validate(context.calibration).plan
+        with bench_for(task, self, plan, context) as bench, open_desk(bench, task.request) as desk:
+            yield desk
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
         return patches.extract(attempt, repair)

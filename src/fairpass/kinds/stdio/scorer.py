@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Literal
 
 from fairpass.core.errors import BrokenTask
 from fairpass.core.limits import Ending
 from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Frozen, Scorer, Task
 from fairpass.core.verdict import TIMEOUTS, Check, Reason, Verdict
-from fairpass.kinds.common import blame, running
+from fairpass.kinds.common import blame, desks, prompts, running
 from fairpass.kinds.common.extraction import Extractor
 from fairpass.kinds.stdio.compare import Comparison, difference, shorten
 
 _SUITE = "tests"
 _KEPT_OUTPUT = 2000
+_A_PROGRAM = "Write it as a Python program that reads standard input and prints to standard output."
 
 _CHECKER_DRIVER = """\
 import contextlib, json, sys
@@ -37,10 +40,17 @@ class StdioScorer(Scorer):
 
     kind: Literal["stdio"] = "stdio"
     cases: tuple[Case, ...]
+    examples: tuple[Case, ...] = ()
     compare: Comparison = "lines"
     tolerance: running.Tolerance = running.Tolerance()
     checker: str = ""
     prelude: str = ""
+
+    def prompt(self, task: Task) -> Prompt:
+        return prompts.for_code(task, _A_PROGRAM)
+
+    def desk(self, task: Task, context: Context) -> AbstractContextManager[Desk]:
+        return desks.one_file_desk(task, context, prompts.statement(task, _A_PROGRAM))
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
         return Extractor(task.starter, None).extract(attempt, repair)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Dict, Optional
 
 from . import privileges
+from .channel import nameless_file
 from .watch import Capture
 
 _NO_SHELL = 127
@@ -15,7 +16,7 @@ _NO_SHELL = 127
 
 class Command:
     def __init__(
-        self, script: str, variables: Dict[str, str], output: Capture, limits: Dict[str, Any]
+        self, script: str, variables: Dict[str, str], stdin: str, output: Capture, limits: Dict[str, Any]
     ) -> None:
         self.init = os.getpid()
         assert self.init == 1, "`kill` must reach only the sandbox's own processes"
@@ -24,6 +25,8 @@ class Command:
         self.pid = os.fork()
         if self.pid == 0:
             try:
+                if stdin:
+                    os.dup2(nameless_file(stdin.encode()), 0)
                 _become_shell(script, variables, output.write_fd, limits)
             except (OSError, ValueError) as error:
                 os.write(output.write_fd, f"cannot run bash: {error}".encode())

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Callable, Dict, Optional
 
 from .channel import Channel, open_null
-from .protocol import EXAM
+from .protocol import EXAM, QUESTION
 
 
 class Host:
@@ -23,10 +23,15 @@ class Host:
     ) -> None:
         """Answer each job, until the host leaves. An exam is passed on unread, and has no answer."""
         with open(self.fd, "rb") as reader, suppress(EOFError):
-            channel = Channel(reader, self._replies)
+            self._channel = Channel(reader, self._replies)
             while True:
-                kind, payload = channel.receive()
+                kind, payload = self._channel.receive()
                 if kind == EXAM and take_exam:
                     take_exam(payload)
                 else:
-                    channel.send(b"r", json.dumps(jobs[kind](json.loads(payload))).encode())
+                    self._channel.send(b"r", json.dumps(jobs[kind](json.loads(payload))).encode())
+
+    def ask(self, question: Any) -> Any:
+        """During a job."""
+        self._channel.send(QUESTION, json.dumps(question).encode())
+        return json.loads(self._channel.receive()[1])

@@ -6,6 +6,9 @@ PRISTINE = "/opt/fairpass/tree"
 # From the host.
 EXAM = b"e"
 
+# From a workspace during a job, and then from the host in answer.
+QUESTION = b"q"
+
 # From the judge.
 LOAD = b"l"
 OPERATE = b"o"

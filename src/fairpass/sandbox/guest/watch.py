@@ -46,10 +46,15 @@ class Watch:
         self._poll = select.poll()
         self._handlers: Dict[int, Callable[[], Any]] = {}
         self._started = self._last_tick = time.monotonic()
+        self._host_fd = host_fd
         self._on_readable(host_fd, _host_has_left)
         self.add_meter(self.meter)
         for output in outputs:
             self.add_capture(output, self._check_output)
+
+    def let_host_speak(self) -> None:
+        """From now on, only its hanging up drops the job."""
+        self._poll.modify(self._host_fd, select.POLLRDHUP)
 
     def add_meter(self, meter: Meter) -> None:
         def ended() -> None:

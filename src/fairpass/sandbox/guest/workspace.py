@@ -5,12 +5,14 @@ import os
 import signal
 import stat
 import sys
+import time
 from contextlib import suppress
 from typing import Any, Dict, List
 
 from . import linux, mounts, patching, privileges
 from .command import Command
 from .fairpass_reporters import CHANNEL
+from .history import History
 from .host import Host
 from .watch import Capture, Watch
 
@@ -21,8 +23,8 @@ Json = Dict[str, Any]
 
 
 class Workspace:
-    def __init__(self, host_fd: int) -> None:
-        self._host_fd = host_fd
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._limits: Json = {}
         self._variables: Dict[str, str] = {}
 
@@ -40,12 +42,27 @@ class Workspace:
         privileges.limit(self._limits["memory"], self._limits["disk"], 0)
 
     def run(self, job: Json) -> Json:
-        output, results = Capture(_KEPT_OUTPUT_BYTES, tail=True), _results_channel()
-        command = Command(job["script"], dict(self._variables, **job["variables"]), output, self._limits)
-        watch = Watch(self._host_fd, command, self._limits, [output])
+        output = Capture(_KEPT_OUTPUT_BYTES, tail=True)
+        results = _results_channel() if job["reporting"] else _no_channel()
+        deadline, relay = time.monotonic() + job["seconds"], None
+        if job["port"]:
+            from .relay import Relay  # Slow to import, and grading has no use for it.
+
+            relay = Relay(job["port"], self._host.ask, deadline)
+        is_overdue = relay.is_overdue if relay else lambda: time.monotonic() >= deadline
+        variables = dict(self._variables, **job["variables"])
+        command = Command(job["script"], variables, job["stdin"], output, self._limits)
+        watch = Watch(self._host.fd, command, self._limits, [output])
         watch.add_capture(results, lambda: None)
-        watch.until(lambda: command.status is not None)
+        if relay:
+            watch.let_host_speak()
+            relay.start()
+        watch.until(lambda: command.status is not None or is_overdue())
+        if command.status is None:
+            watch.exceeded.setdefault(command, "wall_timeout")
         ending = watch.finish()
+        if relay:
+            relay.close()
         while results.read():
             pass
         os.close(results.fd)
@@ -71,11 +88,17 @@ def _results_channel() -> Capture:
     return Capture(_MAX_RESULT_BYTES, fifo=CHANNEL)
 
 
+def _no_channel() -> Capture:
+    unused = Capture(0)
+    os.close(unused.write_fd)
+    return unused
+
+
 def main() -> None:
     # The first process of a namespace gets only the signals that it handles, so nothing within can end it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     host = Host()
-    workspace = Workspace(host.fd)
+    workspace, history = Workspace(host), History()
     host.serve(
         {
             b"l": workspace.lay_out,
@@ -83,5 +106,7 @@ def main() -> None:
             b"r": workspace.read,
             b"p": patching.try_patch,
             b"w": patching.write,
+            b"k": history.keep,
+            b"h": history.restore,
         }
     )

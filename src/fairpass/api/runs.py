@@ -1,0 +1,89 @@
+"""`fairpass.Run`."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from fairpass.analysis.summary import Summary, summarise
+from fairpass.api.options import checked_deadline, sizes
+from fairpass.core.content import long_integers
+from fairpass.core.errors import InputError
+from fairpass.core.sample import Result
+from fairpass.core.text import some_of
+from fairpass.formats import sft, swebench_reports
+from fairpass.formats.exports import WRITERS, open_export
+from fairpass.formats.ids import TaskIds
+from fairpass.store import database
+from fairpass.store.store import Store
+
+
+class Run:
+    """A run's folder, opened for reading. It holds nothing open between calls."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).parent if Path(path).name == database.FILE_NAME else Path(path)
+        with self._open():
+            pass
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def summary(
+        self, *, k: Iterable[int] | None = None, similarity: bool | None = None, deadline: float | None = None
+    ) -> Summary:
+        """Each option defaults to what `grade` or `run` was given."""
+        with long_integers(), self._open() as store:
+            given = store.facts()["summary"]
+            similarity = given["similarity"] if similarity is None else similarity
+            deadline = checked_deadline(deadline) or given["deadline"]
+            return summarise(store, str(self.path), sizes(k) or given["k"], similarity, deadline)
+
+    def results(self, task_id: str | None = None) -> Iterator[Result]:
+        """One for each sample, or each sample of one task, in the order of the input."""
+        with self._open() as store:
+            if task_id is None:
+                yield from store.results()
+                return
+            tasks = {task.id: task for task in store.tasks()}
+            found = TaskIds(tasks).find(str(task_id))
+            if found is None:
+                raise InputError(f"this run has no task {task_id!r}; its ids are {some_of(list(tasks))}")
+            yield from store.results(tasks[found])
+
+    def transcript(self, result: Result) -> dict[str, Any]:
+        """`conversations` holds lists of chat messages, and `log` what an outside agent last printed."""
+        with self._open() as store:
+            return dataclasses.asdict(store.attempts.transcript(result.task_id, result.sample))
+
+    def export(
+        self, file: str | os.PathLike[str] | IO[str], format: str = "jsonl", *, select: int | None = None
+    ) -> None:
+        """Write `jsonl`, `csv`, `sft`, `human-eval`, `evalplus`, `livecodebench` or `swebench`.
+
+        For `sft`, `select` keeps so many good and varied transcripts.
+        For `swebench`, a path with no suffix is a folder, which gets each instance's report too.
+        """
+        write = WRITERS.get(format.lower().replace("_", "-"))
+        if write is None:
+            raise InputError(f"there is no format called {format!r}; choose from {', '.join(WRITERS)}")
+        if select is not None:
+            if write is not sft.write_examples or select < 1:
+                raise InputError("--select is for --format sft, and takes a number from 1 on")
+            write = partial(sft.write_examples, select=select)
+        with long_integers(), self._open() as store:
+            if not isinstance(file, str | os.PathLike):
+                return write(store, file)
+            if write is swebench_reports.write_summary and (os.path.isdir(file) or not Path(file).suffix):
+                return swebench_reports.write_folder(store, Path(file), self.path.resolve().name)
+            precious = [self.path / database.FILE_NAME, *store.facts()["sources"].values()]
+            with open_export(Path(file), precious) as opened:
+                return write(store, opened)
+
+    @contextmanager
+    def _open(self) -> Iterator[Store]:
+        with database.for_reading(self.path) as connection:
+            yield Store(connection)

@@ -1,0 +1,101 @@
+"""Options that several commands have, and how their text is read."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from fairpass.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fairpass.api.options import Options
+
+_SECONDS_IN = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+Tasks = Annotated[
+    str, Argument(help="A file, a folder, or a name such as humaneval, mbpp+, swebench-lite or starter.")
+]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+Out = Annotated[
+    str | None, Option(metavar="DIR", help="The run's folder. By default, one under fairpass-runs/.")
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Samples to grade at once. By default, the usable cores.")
+]
+K = Annotated[str | None, Option("--k", metavar="1,10", help="The sizes of k. By default, 1, 10 and 100.")]
+Only = Annotated[list[str] | None, Option(metavar="ID...", help="Only these tasks.")]
+Since = Annotated[str | None, Option(metavar="DATE", help="Only tasks from this day on.")]
+Until = Annotated[str | None, Option(metavar="DATE", help="Only tasks up to this day, inclusive.")]
+Timeout = Annotated[
+    float | None, Option(metavar="S", help="CPU seconds for the tests, in place of the tasks' own.")
+]
+Memory = Annotated[int | None, Option(metavar="MB", help="Memory, in place of the tasks' own.")]
+BaseOnly = Annotated[bool, Option("--base-only", help="Skip the inputs that EvalPlus added.")]
+AllTests = Annotated[bool, Option("--all-tests", help="Go on past an EvalPlus input that fails.")]
+SkipMissing = Annotated[
+    bool, Option("--skip-missing", help="Do without pass-to-pass tests that a source lacks.")
+]
+NoRepair = Annotated[bool, Option("--no-repair", help="Run each submission exactly as given.")]
+NoImages = Annotated[bool, Option("--no-images", help="Build from source, though a task names an image.")]
+Similarity = Annotated[bool, Option("--similarity", help="Also report BLEU and CodeBLEU.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds `random`, numpy and the order of sets.")]
+Sandbox = Annotated[
+    str | None,
+    Option(metavar="NAME", help="bubblewrap (the default), podman, docker, or none for code that you trust."),
+]
+Deadline = Annotated[
+    str | None, Option(metavar="TIME", help="Also report pass@1 within this wait, such as 1s or 300ms.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
+
+
+def for_grading(context: typer.Context) -> "Options":
+    """The options that `grade` and `run` share, as the Python API takes them."""
+    given = context.params
+    return {
+        "out": given["out"],
+        "workers": given["workers"],
+        "k": parse_k(given["k"]),
+        "similarity": given["similarity"],
+        "only": _ids(context),
+        "since": given["since"],
+        "until": given["until"],
+        "timeout": given["timeout"],
+        "memory_mb": given["memory"],
+        "base_only": given["base_only"],
+        "all_tests": given["all_tests"],
+        "skip_missing": given["skip_missing"],
+        "repair": not given["no_repair"],
+        "seed": given["seed"],
+        "images": not given["no_images"],
+        "sandbox": given["sandbox"],
+    }
+
+
+def parse_k(written: str | None) -> list[int] | None:
+    try:
+        return None if written is None else [int(size) for size in written.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"--k takes whole numbers, such as 1,10, not {written!r}") from None
+
+
+def parse_time(written: str | None, option: str) -> float | None:
+    if written is None:
+        return None
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([a-z]*)", written.strip().lower())
+    if not found or found[2] not in _SECONDS_IN:
+        raise InputError(f"{option} takes a time, such as 300ms, 1.5s, 10m or 1h, not {written!r}")
+    return float(found[1]) * _SECONDS_IN[found[2]]
+
+
+def _ids(context: typer.Context) -> list[str] | None:
+    """An option takes one value, so the further ids after --only arrive as extra arguments."""
+    only = context.params["only"]
+    if context.args and not only:
+        raise InputError(f"unexpected argument {context.args[0]!r}; for several files, give their folder")
+    if context.args and os.path.exists(context.args[-1]) and not os.path.exists(context.params["tasks"]):
+        raise InputError("put --only and its ids after the other arguments")
+    return [one for word in [*only, *context.args] for one in word.split(",") if one] if only else None

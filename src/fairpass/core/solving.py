@@ -1,0 +1,105 @@
+"""What a solver is given, and what it leaves behind. None of it holds a hidden test or an answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from fairpass.core.sample import Attempt
+from fairpass.core.workspace import Workspace
+
+Message = dict[str, Any]
+
+CUT_AT_LENGTH, CUT_BY_CLOCK = "length", "time"
+"""The finish reasons of a reply that is not whole."""
+
+
+class StopReason(StrEnum):
+    """Why an attempt ended. It says nothing of the verdict."""
+
+    SUBMITTED = "submitted"
+    STEPS = "steps"
+    TOKENS = "tokens"
+    DOLLARS = "dollars"
+    TIME = "time"
+    CUT_OFF = "cut_off"
+    CONTEXT = "context"
+    FILTERED = "filtered"
+    RESOURCES = "resources"
+    AGENT_FAILED = "agent_failed"
+    BUDGET = "budget"
+    ENDPOINT = "endpoint"
+
+
+class Prompt(NamedTuple):
+    chat: str
+    prefix: str = ""
+    """What a base model continues."""
+    suffix: str | None = None
+    stop_strings: tuple[str, ...] = ()
+    files_key: str = ""
+    """Names the project's files, for a task that cannot be done without them."""
+
+
+class Desk(NamedTuple):
+    """Where an agent works."""
+
+    workspace: Workspace
+    instructions: str
+    setup: str
+    """Shell lines to run before each command."""
+    variables: Mapping[str, str]
+    command_seconds: float
+    collect: Callable[[], Attempt]
+    """The work as it stands."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    finish_reason: str
+    seconds: float
+    first_token_seconds: float | None = None
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+    estimated: bool = False
+    """The endpoint gave no counts, so they are worked out from the length of the text."""
+    dollars: float | None = None
+
+    @property
+    def text(self) -> str:
+        return str(self.message.get("content") or "")
+
+    @property
+    def cut_off(self) -> bool:
+        return self.finish_reason in (CUT_AT_LENGTH, CUT_BY_CLOCK)
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached: float
+
+    def of(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        fresh = input_tokens - cached_tokens
+        return (fresh * self.input + cached_tokens * self.cached + output_tokens * self.output) / 1e6
+
+
+@dataclass(frozen=True)
+class Transcript:
+    conversations: Sequence[Sequence[Message]] = field(default_factory=tuple)
+    """An outside agent may hold several."""
+    log: str = ""
+    """The end of what an outside agent printed."""
+
+
+class Solved(NamedTuple):
+    attempt: Attempt
+    stop: StopReason
+    seconds: float
+    first_token_seconds: float | None
+    transcript: Transcript

@@ -1,0 +1,83 @@
+"""One attempt, from its task to its submission. The solver is handed only what is public."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.solving import Solved, StopReason, Transcript
+from fairpass.core.task import Context, Task
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.engine.settings import Settings
+from fairpass.engine.solver import SHELL, Solver
+from fairpass.engine.trial import Trials
+from fairpass.environments.agents import Kit
+from fairpass.scenarios import REPAIR, repair
+from fairpass.solvers import command_agent, replies, shell_agent
+from fairpass.solvers.session import Line, Session, Stopped
+
+_NOT_THE_SOLVERS_FAULT = {StopReason.BUDGET: Reason.OVER_BUDGET, StopReason.ENDPOINT: Reason.ENDPOINT_ERROR}
+_SHOWN_LOG = 1000
+
+
+class Outcome(NamedTuple):
+    solved: Solved
+    error: Verdict | None
+    """With one, the attempt is unfinished, and is not graded."""
+
+
+@dataclass(frozen=True)
+class Attempter:
+    solver: Solver
+    settings: Settings
+    line: Line
+    kit: Kit
+    borrow: Callable[[], AbstractContextManager[Sandbox]]
+    """Lends one of a few warm sandboxes, for work that needs a core."""
+
+    def attempt(self, trials: Trials, origin: str, sandbox: Sandbox) -> Outcome:
+        """Raises BrokenTask or SandboxError."""
+        task = trials.task
+        prompt = task.scorer.prompt(task)
+        stop, agent = self.solver.stop_for(task, prompt), self.solver.agent_for(prompt)
+        if agent and self.solver.model.base:
+            raise BrokenTask("this task needs an agent, and so a chat model", Reason.UNSUPPORTED)
+        if agent:
+            with self.borrow() as warm:  # An agent is dear, so a broken task is found first.
+                context = Context(sandbox, self.settings.seed, trials.calibrated(warm), self.kit.mounts)
+            with task.scorer.desk(task, context) as desk:
+                session = Session(self.line, stop, origin)
+                if agent == SHELL:
+                    stopped, log = shell_agent.work(desk, session), ""
+                else:
+                    desk = desk._replace(setup=f"{desk.setup}\n{self.kit.setup}")
+                    stopped, log = command_agent.work(self.kit.command, desk, session)
+                seconds = session.seconds
+                return _outcome(desk.collect(), stopped, seconds, session, log)
+        session = Session(self.line, stop, origin)
+        if self.solver.scenario == REPAIR:
+            attempt, stopped = replies.reply_and_repair(
+                prompt, session, lambda one: self._feedback(task, one)
+            )
+        else:
+            attempt, stopped = replies.reply_once(prompt, session)
+        return _outcome(attempt, stopped, session.seconds, session, "")
+
+    def _feedback(self, task: Task, attempt: Attempt) -> str | None:
+        with self.borrow() as warm:
+            return repair.feedback(task, attempt, Context(warm, self.settings.seed), self.settings.repair)
+
+
+def _outcome(attempt: Attempt, stopped: Stopped, seconds: float, session: Session, log: str) -> Outcome:
+    transcript = Transcript(session.conversations, log)
+    solved = Solved(attempt, stopped.reason, seconds, session.first_token_seconds, transcript)
+    if reason := _NOT_THE_SOLVERS_FAULT.get(stopped.reason):
+        return Outcome(solved, Verdict(reason, str(stopped)))
+    if stopped.reason == StopReason.AGENT_FAILED and not session.replies and not attempt.text:
+        last_line = log.strip().rpartition("\n")[2][-_SHOWN_LOG:]
+        detail = f"{stopped} before it did anything: {last_line}"
+        return Outcome(solved, Verdict(Reason.AGENT_ERROR, detail))
+    return Outcome(solved, None)

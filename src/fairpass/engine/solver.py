@@ -1,0 +1,67 @@
+"""The choices that shape a run's attempts, and the key under which each attempt is filed."""
+
+import json
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from fairpass.core.content import content_key
+from fairpass.core.solving import Price, Prompt
+from fairpass.core.task import Frozen, Stop, Task
+from fairpass.models.model import Model
+from fairpass.scenarios import SCENARIOS
+
+SHELL = "shell"
+MAX_SAMPLES = 10_000
+MAX_CONCURRENCY = 1000
+
+_FOR_AN_AGENT = Stop(steps=100, seconds=3600)
+
+
+class Solver(Frozen):
+    model: Model
+    agent: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] | None = None
+    install: tuple[str, ...] = ()
+    mount: tuple[str, ...] = ()
+    scenario: str | None = None
+    stop: Stop = Stop()
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.scenario not in (None, *SCENARIOS):
+            raise ValueError(
+                f"there is no scenario called {self.scenario!r}; choose from {', '.join(SCENARIOS)}"
+            )
+        if self.agent and (self.scenario or self.model.base):
+            raise ValueError("--agent cannot be used with --scenario or --base")
+        if self.scenario == "repair" and self.model.base:
+            raise ValueError("--scenario repair is a conversation, so it cannot be used with --base")
+        if (self.install or self.mount) and self.agent in (None, SHELL):
+            raise ValueError("--install and --mount are for --agent 'COMMAND'")
+        return self
+
+    def agent_for(self, prompt: Prompt) -> str | None:
+        return self.agent or (SHELL if prompt.files_key else None)
+
+    def stop_for(self, task: Task, prompt: Prompt) -> Stop:
+        """The run's limits come before the task's. An agent always has some."""
+        stops = [_FOR_AN_AGENT if self.agent_for(prompt) else Stop(), task.stop, self.stop]
+        return Stop(**{name: most for stop in stops for name, most in stop if most is not None})
+
+    def origin(self, task: Task, agent_files: str) -> str:
+        """Nothing that only grading uses is in it, so other tests or limits ask for no new reply."""
+        prompt = task.scorer.prompt(task)
+        solver = self.model_dump(exclude={"agent", "stop"}) | {"agent": self.agent_for(prompt)}
+        parts = [task.id, prompt, solver, self.stop_for(task, prompt).model_dump(), agent_files]
+        return content_key(json.dumps(parts, sort_keys=True))
+
+
+class Pace(Frozen):
+    """How many attempts, how fast and at what price. A change here keeps the attempts that are stored."""
+
+    n: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] = 1
+    concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] = 8
+    retries: Annotated[int, Field(ge=0, le=100)] = 7
+    stream: bool = True
+    budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    price: Price | None = None

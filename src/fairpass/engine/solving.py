@@ -1,0 +1,119 @@
+"""Makes the attempts that a store lacks, many at once, and hands each on to be graded as it ends."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+
+from fairpass.core.errors import BrokenTask, Cancelled, SandboxError
+from fairpass.core.sample import Extraction
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.engine import canary
+from fairpass.engine.attempt import Attempter
+from fairpass.engine.backlog import Job
+from fairpass.engine.pool import Deliver
+from fairpass.engine.settings import Settings
+from fairpass.engine.solver import Pace, Solver
+from fairpass.engine.trial import Trials
+from fairpass.environments import agents
+from fairpass.environments.agents import Kit
+from fairpass.models.budget import Budget
+from fairpass.models.endpoint import Endpoint
+from fairpass.sandbox.client import WarmSandbox
+from fairpass.sandbox.launch import Backend
+from fairpass.sandbox.layers import Layers
+from fairpass.solvers.session import Line
+from fairpass.store.store import Store
+
+
+class Solving:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        backend: Backend,
+        solver: Solver,
+        pace: Pace,
+        kit: Kit,
+        workers: int,
+    ) -> None:
+        self._store, self._settings, self._solver, self._pace, self._kit = store, settings, solver, pace, kit
+        self._wanted = [(task, rows) for task in store.tasks() if (rows := store.unattempted(task))]
+        self.count = sum(len(rows) for _, rows in self._wanted)
+        self._next = self._jobs()
+        self._lock = threading.Lock()
+        self._endpoint = Endpoint(solver.model.base_url, pace.retries)
+        self._cancelled = False
+        # None of these starts a process until it is used.
+        self._own = [WarmSandbox(backend, settings.seed) for _ in range(min(pace.concurrency, self.count))]
+        self._shared = [WarmSandbox(backend, settings.seed) for _ in range(workers)]
+        self._idle: queue.LifoQueue[WarmSandbox] = queue.LifoQueue()
+
+    def run(self, deliver: Deliver) -> None:
+        with ExitStack() as stack:
+            for sandbox in self._shared:
+                self._idle.put(stack.enter_context(sandbox))
+            with self._borrow() as sandbox:
+                canary.prove(sandbox)  # Before any money is spent.
+                layers = stack.enter_context(Layers())
+                kit = agents.with_packages(self._kit, self._solver.install, sandbox, layers)
+            attempts, pace = self._store.attempts, self._pace
+            budget = Budget(pace.budget, *attempts.spending())
+            endpoint = stack.enter_context(self._endpoint)
+            line = Line(self._solver.model, endpoint, budget, pace.price, pace.stream, attempts)
+            attempter = Attempter(self._solver, self._settings, line, kit, self._borrow)
+            threads = stack.enter_context(ThreadPoolExecutor(len(self._own)))
+            running = [threads.submit(self._work, attempter, sandbox, deliver) for sandbox in self._own]
+            for ended in wait(running, return_when=FIRST_EXCEPTION).done:
+                if error := ended.exception():
+                    self.cancel()
+                    raise error
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._endpoint.cancel()
+        for sandbox in self._own + self._shared:
+            sandbox.cancel()
+
+    def _jobs(self) -> Iterator[tuple[Trials, Job, str]]:
+        for task, rows in self._wanted:
+            trials = Trials(self._store, task, self._settings)
+            yield from ((trials, Job(task, sample, 1), origin) for sample, origin in rows)
+
+    def _work(self, attempter: Attempter, sandbox: WarmSandbox, deliver: Deliver) -> None:
+        with sandbox, suppress(Cancelled):
+            while not self._cancelled:
+                with self._lock:
+                    found = next(self._next, None)
+                if found is None:
+                    return
+                trials, job, origin = found
+                error = self._attempt(attempter, trials, job.sample, origin, sandbox)
+                if error:
+                    self._store.save(job.sample, Extraction(""), error)
+                deliver(trials, None if error else job)
+
+    def _attempt(
+        self, attempter: Attempter, trials: Trials, sample: int, origin: str, sandbox: WarmSandbox
+    ) -> Verdict | None:
+        try:
+            solved, error = attempter.attempt(trials, origin, sandbox)
+        except BrokenTask as broken:
+            solved, error = None, Verdict(broken.reason, str(broken))
+        except SandboxError as failure:
+            solved, error = None, Verdict(Reason.SANDBOX_ERROR, str(failure))
+        if self._cancelled and error:
+            raise Cancelled
+        if solved:
+            self._store.attempts.put(origin, solved, finished=not error)
+            self._store.fill_in(sample, trials.stored, solved.attempt, finished=not error)
+        return error
+
+    @contextmanager
+    def _borrow(self) -> Iterator[WarmSandbox]:
+        sandbox = self._idle.get()
+        try:
+            yield sandbox
+        finally:
+            self._idle.put(sandbox)

@@ -1,0 +1,114 @@
+"""Brings an outside agent's own program into a workspace: installed from a registry, or shown from here."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fairpass.core.content import content_key
+from fairpass.core.errors import BrokenTask, InputError, SetupError
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.workspace import TREE, Mount
+from fairpass.environments import folders, steps
+from fairpass.sandbox.layers import Layers
+
+_HOME = "/opt/agent"
+_NPM = "npm:"
+_SYSTEM = tuple(map(Path, ("/bin", "/sbin", "/lib", "/lib64", "/usr/bin", "/usr/sbin", "/usr/lib")))
+_TAKEN = tuple(
+    map(Path, (TREE, "/proc", "/dev", "/etc", "/usr", "/opt/fairpass", steps.TOOLS, steps.VENV, _HOME))
+)
+_PROGRAM = re.compile(
+    r"""\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:python[\d.]*|bash|sh|node|perl|ruby)\s+(?:-[uBeEsx]+\s+)*)?"""
+    r"""('[^']+'|"[^"$`\\]+"|[^\s;&|<>'"$`\\]+)"""
+)
+
+
+class Kit(NamedTuple):
+    command: str
+    mounts: tuple[Mount, ...] = ()
+    setup: str = ""
+
+
+def with_own_files(command: str, shown: Sequence[str], private: Sequence[Path]) -> Kit:
+    """Each is read-only, at the path that it has here. The command's own script needs no naming."""
+    paths = [Path(os.path.abspath(os.path.expanduser(path))) for path in shown]
+    if found := _PROGRAM.match(command):
+        script = Path(os.path.abspath(os.path.expanduser(found[1].strip("'\""))))
+        if os.path.isfile(script) and not any(map(script.is_relative_to, _SYSTEM)):
+            command = command[: found.start(1)] + shlex.quote(str(script)) + command[found.end(1) :]
+            paths.append(script)
+    mounts, links = [], []
+    for number, path in enumerate(path for path in sorted(set(paths)) if not set(path.parents) & set(paths)):
+        _require_harmless(path, private)
+        is_in_tmp = path.is_relative_to("/tmp")  # A workspace has a /tmp of its own, which would cover it.
+        mounts.append(Mount(path, f"{_HOME}/files/{number}/{path.name}" if is_in_tmp else str(path)))
+        if is_in_tmp:
+            parent, link = shlex.quote(str(path.parent)), shlex.join([mounts[-1].inside, str(path)])
+            links.append(f"mkdir -p {parent}; ln -s {link}")
+    return Kit(command, tuple(mounts), "\n".join(links))
+
+
+def key_of(kit: Kit) -> str:
+    """Changes when the agent's own files do."""
+    paths = [mount.outside.resolve() for mount in kit.mounts]
+    return content_key(
+        *(
+            folders.digest(path, folders.files_of(path, ()))
+            if path.is_dir()
+            else folders.digest(path.parent, [path.name])
+            for path in paths
+        )
+    )
+
+
+def with_packages(kit: Kit, packages: Sequence[str], sandbox: Sandbox, layers: Layers) -> Kit:
+    """On an interpreter of their own, last on the path, so that the project's environment stays as it is."""
+    wanted = {
+        "python": [package for package in packages if not package.startswith(_NPM)],
+        "node": [package.removeprefix(_NPM) for package in packages if package.startswith(_NPM)],
+    }
+    for language, names in wanted.items():
+        if names:
+            try:
+                mounts = _installed(language, names, sandbox, layers)
+            except BrokenTask as error:
+                raise SetupError(f"cannot install {', '.join(names)}: {error}") from None
+            path = ":".join(f"{mount.inside}/bin" for mount in mounts)
+            kit = Kit(kit.command, kit.mounts + mounts, f'{kit.setup}\nexport PATH="$PATH:{path}"')
+    return kit
+
+
+def _installed(language: str, names: list[str], sandbox: Sandbox, layers: Layers) -> tuple[Mount, ...]:
+    runtime, prefix = f"{_HOME}/{language}", f"{_HOME}/{language}-packages"
+    if language == "python":
+        tools = [steps.from_conda(["python=3.12"], runtime, layers), steps.uv(layers)]
+        script = f"""uv venv --quiet --allow-existing --python {runtime}/bin/python {prefix}
+            uv pip install --quiet --compile-bytecode --python {prefix} -- {shlex.join(names)}"""
+    else:
+        tools = [steps.from_conda(["nodejs=22"], runtime, layers)]
+        script = f"PATH={runtime}/bin:$PATH npm install --global --prefix {prefix} -- {shlex.join(names)}"
+
+    def fill(layer: Path) -> None:
+        with steps.step(sandbox, layer, [*tools, Mount(layer / "files", prefix, writable=True)], {}) as step:
+            step.run("the installer", script)
+
+    layer = layers.get("agent", ", ".join(names), [language, names, sandbox.system], fill)
+    return Mount(layer / "files", prefix), tools[0]
+
+
+def _require_harmless(path: Path, private: Sequence[Path]) -> None:
+    if not path.exists():
+        raise InputError(f"cannot show {path} to the agent: it does not exist")
+    if (
+        path == Path("/tmp")
+        or any(place.is_relative_to(path) for place in _TAKEN)
+        or path.is_relative_to(TREE)
+    ):
+        raise InputError(f"cannot show {path} to the agent: the sandbox needs that place")
+    real = path.resolve()
+    for secret in (secret.resolve() for secret in private):
+        if secret.is_relative_to(real) or real.is_relative_to(secret):
+            raise InputError(f"cannot show {path} to the agent: answers are kept in {secret}")

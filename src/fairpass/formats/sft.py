@@ -1,0 +1,106 @@
+"""Chat transcripts for fine-tuning, from the attempts that passed."""
+
+import json
+import random
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, NamedTuple
+
+from fairpass.core.content import content_key
+from fairpass.core.sample import Result
+from fairpass.core.solving import Message, StopReason
+from fairpass.core.task import Task
+from fairpass.formats.native import task_from_json
+from fairpass.kinds.common.prompts import fenced
+from fairpass.store.store import Store
+
+_REPEATS_IN_A_LOOP = 4
+_TIMES_THE_USUAL_LENGTH = 4
+
+
+class Example(NamedTuple):
+    task_id: str
+    group: str
+    sample: int
+    characters: int
+    is_tidy: bool
+
+
+def write_examples(store: Store, file: IO[str], select: int | None = None) -> None:
+    model = store.facts().get("solver", {}).get("model")
+    chosen = None
+    if select is not None:
+        picked = _select(
+            [example for example, _ in _examples(store)], select, store.facts()["settings"]["seed"]
+        )
+        chosen = set(picked)
+    for example, messages in _examples(store):
+        if chosen is None or example in chosen:
+            row = {"messages": messages, "task_id": example.task_id, "sample": example.sample, "model": model}
+            file.write(json.dumps(row) + "\n")
+
+
+def _examples(store: Store) -> Iterator[tuple[Example, Sequence[Message]]]:
+    """One for each distinct solution of a task, and never the same conversation twice."""
+    seen: set[str] = set()
+    for stored in store.tasks():
+        passed = [
+            one for one in store.results(stored) if one.outcome == "pass" and not (one.flags or one.cut_off)
+        ]
+        if not passed:
+            continue
+        task = task_from_json(store.task_json(stored))
+        for result in sorted(passed, key=lambda result: not _was_submitted(result)):
+            messages = _conversation(store, task, result)
+            text = json.dumps(messages)
+            keys = {content_key(text), content_key(task.id, result.fingerprint or result.code)}
+            if messages and not keys & seen:
+                seen |= keys
+                is_tidy = _was_submitted(result) and not _loops(messages)
+                yield Example(task.id, task.group or "", result.sample, len(text), is_tidy), messages
+
+
+def _conversation(store: Store, task: Task, result: Result) -> Sequence[Message]:
+    """As it took place. Where there was none, the task's prompt and the code."""
+    if conversations := store.attempts.transcript(task.id, result.sample).conversations:
+        return max(conversations, key=len)
+    prompt = task.scorer.prompt(task)
+    is_reply = "```" in result.submission and result.submission not in result.code
+    reply = result.submission if is_reply else fenced(result.code, "diff" if prompt.files_key else "python")
+    return [{"role": "user", "content": prompt.chat}, {"role": "assistant", "content": reply}]
+
+
+def _was_submitted(result: Result) -> bool:
+    return result.stop in (None, StopReason.SUBMITTED)
+
+
+def _loops(messages: Iterable[Message]) -> bool:
+    """The same action, several times in a row."""
+    actions = [
+        [call.get("function") for call in message.get("tool_calls") or () if isinstance(call, dict)]
+        or str(message.get("content")).rpartition("```bash")[2]
+        for message in messages
+        if message.get("role") == "assistant"
+    ]
+    runs = (actions[start : start + _REPEATS_IN_A_LOOP] for start in range(len(actions)))
+    return any(run.count(run[0]) == _REPEATS_IN_A_LOOP for run in runs)
+
+
+def _select(examples: Sequence[Example], count: int, seed: int) -> list[Example]:
+    """Every task gives one before any gives two. A group's share goes by the cube root of its size."""
+    tidy = [example for example in examples if example.is_tidy]
+    usual = statistics.median(example.characters for example in tidy) if tidy else 0
+    good = [example for example in tidy if example.characters <= _TIMES_THE_USUAL_LENGTH * usual]
+    random.Random(seed).shuffle(good)
+    sizes = Counter(example.group for example in good)
+    from_task: Counter[str] = Counter()
+    from_group: Counter[tuple[str, int]] = Counter()
+
+    def turn(example: Example) -> tuple[int, float]:
+        from_task[example.task_id] += 1
+        lap = from_task[example.task_id]
+        from_group[example.group, lap] += 1
+        return lap, (from_group[example.group, lap] - 0.5) / sizes[example.group] ** (1 / 3)
+
+    return sorted(good, key=turn)[:count]

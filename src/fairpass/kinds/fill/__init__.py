@@ -1,0 +1,1 @@
+"""Write the one line that is missing from a program."""

@@ -1,0 +1,73 @@
+"""Puts a model's line into its program, and grades that by the program's tests."""
+
+import re
+from itertools import takewhile
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.solving import Prompt
+from fairpass.core.task import Calibration, Context, Scorer, Task
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.kinds.common import markdown, prompts, source
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.stdio.scorer import StdioScorer
+
+_GAP = "<MISSING LINE>"
+_MOST_LINES = 2000
+
+
+class FillScorer(Scorer):
+    version = 1
+
+    kind: Literal["fill"] = "fill"
+    prefix: str
+    indent: str = ""
+    suffix: str
+    whole: Annotated[FunctionScorer | StdioScorer, Field(discriminator="kind")]
+
+    def prompt(self, task: Task) -> Prompt:
+        ask = f"One line is missing from this code, at {_GAP}. Reply with that line alone, in a code block."
+        chat = "\n\n".join(filter(None, [task.request.strip(), prompts.fenced(self.program(_GAP)), ask]))
+        return Prompt(chat, self.prefix, "\n" + self.suffix, stop_strings=("\n",))
+
+    def program(self, line: str) -> str:
+        return f"{self.prefix}{self.indent}{line}\n{self.suffix}"
+
+    def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
+        whole = self.whole.select_tests(base_only=base_only, all_tests=all_tests, skip_missing=skip_missing)
+        return self.model_copy(update={"whole": whole})
+
+    def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
+        reply = markdown.without_end_token(markdown.without_reasoning(attempt.text) or "")
+        blocks = markdown.code_blocks(reply)
+        lines = [
+            line.strip() for line in re.split(r"[\r\n]", blocks[-1].text if blocks else "") if line.strip()
+        ]
+        line = self._choose(lines)
+        repairs = ("took one line of several",) if len(lines) > 1 else ()
+        compiled = (
+            source.compile_or_explain(self.program(line)) if line else "the reply holds no line of code"
+        )
+        if isinstance(compiled, str):
+            reason = Reason.TRUNCATED if attempt.cut_off else Reason.SYNTAX_ERROR if line else Reason.NO_CODE
+            return Extraction(line, repairs, Verdict(reason, compiled), cut_off=attempt.cut_off)
+        return Extraction(line, repairs, None, source.fingerprint(compiled), attempt.cut_off)
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        return self.whole.calibrate(task, self.program(reference), context)
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        return self.whole.score(task, self.program(code), context)
+
+    def _choose(self, lines: list[str]) -> str:
+        """A chat model often repeats the code above the gap. Then the line after that is meant."""
+        above = [line.strip() for line in self.prefix.split("\n") if line.strip()]
+
+        def repeated_before(place: int) -> int:
+            pairs = zip(reversed(lines[:place]), reversed(above), strict=False)
+            return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+        lines = lines[max(range(min(len(lines), _MOST_LINES)), key=repeated_before, default=0) :]
+        return next((line for line in lines if not line.startswith("#")), "")

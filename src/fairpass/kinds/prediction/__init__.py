@@ -1,0 +1,1 @@
+"""Say what code returns or prints, without running it."""

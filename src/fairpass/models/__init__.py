@@ -1,0 +1,1 @@
+"""Talks to models, and counts what that costs."""

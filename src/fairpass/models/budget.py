@@ -1,0 +1,46 @@
+"""The dollars that a whole run may spend."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class OverBudget(Exception):
+    pass
+
+
+class Budget:
+    """A call's cost is known only afterwards, so each reserves as much as the dearest so far."""
+
+    def __init__(self, dollars: float | None, spent: float, dearest: float | None) -> None:
+        self.dollars = dollars
+        self._spent, self._dearest = spent, dearest
+        self._under_way = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def reserving(self) -> Iterator[None]:
+        """Waits while calls under way may use up what is left. Raises OverBudget."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_room() or not self._under_way)
+            if not self._has_room():
+                raise OverBudget(f"the run has spent ${self._spent:.4g} of its budget of ${self.dollars:g}")
+            self._under_way += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._under_way -= 1
+                self._changed.notify_all()
+
+    def spend(self, dollars: float) -> None:
+        with self._changed:
+            self._spent += dollars
+            self._dearest = max(dollars, self._dearest or 0)
+
+    def _has_room(self) -> bool:
+        if self.dollars is None:
+            return True
+        if self._dearest is None:
+            return not self._under_way
+        return round(self._spent + (self._under_way + 1) * self._dearest, 12) <= self.dollars

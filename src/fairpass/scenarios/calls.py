@@ -1,0 +1,70 @@
+"""Finds calls with literal arguments, and the values that they are said to have, in prose and in tests."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fairpass.kinds.common import source
+from fairpass.kinds.function.scorer import Case
+from fairpass.sandbox.guest import codec
+
+_LONGEST_CALL, _MOST_CALLS = 2000, 500
+_GIVES = re.compile(
+    r"`?[ \t]*(?:#[ \t]*)?(?:(?:=+>|=+|->|➞|→|(?:should |must )?returns?\b:?)[ \t]*\n?|\n)[ \t]*`?(.+)"
+)
+
+
+class Call(NamedTuple):
+    args: list[Any]
+    value: tuple[Any, ...]
+    """Holds one item, or none if the value is not stated."""
+    start: int = 0
+    end: int = 0
+
+    def written(self, entry_point: str) -> str:
+        return f"{entry_point.replace('.', '().')}({', '.join(map(source.spelt, self.args))})"
+
+    def as_case(self) -> Case:
+        return Case(args=codec.simplify(self.args), expected=codec.simplify(self.value[0]))
+
+
+def from_stored(args: list[Any], *value: Any) -> Call:
+    arguments, *stated = codec.decode(json.dumps([args, *value]).encode())
+    return Call(arguments, tuple(stated))
+
+
+def in_prose(text: str, entry_point: str) -> Iterator[Call]:
+    """Such as `f(1) == 2`, `f(1) -> 2`, or a doctest."""
+    names = list(re.finditer(rf"\b{re.escape(entry_point.rpartition('.')[2])}\(", text))[:_MOST_CALLS]
+    for name in names:
+        closers = re.compile(r"\)").finditer(text, name.end(), name.end() + _LONGEST_CALL)
+        for closer in closers:
+            if args := source.literal(f"[{text[name.end() : closer.start()]}]"):
+                said = _GIVES.match(text, closer.end())
+                value = _first_literal(said[1]) if said else ()
+                yield Call(args[0], value, name.start(), said.end() if said and value else closer.end())
+                break
+
+
+def _first_literal(text: str) -> tuple[Any, ...]:
+    tries = (text, text.rstrip(" .,;`"), text.partition("`")[0], text.partition(" (")[0])
+    return next(filter(None, map(source.literal, tries)), ())
+
+
+def in_tests(tests: str, entry_point: str) -> Iterator[Call]:
+    """A value counts as stated only in a plain `assert f(...) == literal`."""
+    nodes = [node for statement in source.statements(tests) for node in ast.walk(statement)]
+    stated = {
+        node.test.left: source.literal(node.test.comparators[0])
+        for node in nodes
+        if isinstance(node, ast.Assert)
+        and isinstance(node.test, ast.Compare)
+        and [type(operator) for operator in node.test.ops] == [ast.Eq]
+    }
+    for node in nodes:
+        is_call = isinstance(node, ast.Call) and getattr(node.func, "id", "") in (entry_point, "candidate")
+        if is_call and isinstance(node, ast.Call) and not node.keywords:
+            args = source.literal(ast.List(node.args))
+            yield from [Call(args[0], stated.get(node, ()))] if args else []

@@ -1,0 +1,136 @@
+"""Predict a result: from the code and an input, or from the statement and an input."""
+
+import ast
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from fairpass.core.task import Context, Task
+from fairpass.kinds.common import prompts, running, source
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.prediction.scorer import PredictionScorer
+from fairpass.kinds.stdio.scorer import StdioScorer
+from fairpass.scenarios import calls, repair
+from fairpass.scenarios.calls import Call
+from fairpass.scenarios.reference import reference_of, shuffled
+
+# Longer ones test patience and copying, not understanding.
+_LONGEST_TEXT = 300
+_MOST_TRIES = 10
+_MARK = "\0"
+
+
+def execution(task: Task, context: Context) -> Task | None:
+    scorer, reference = task.scorer, reference_of(task)
+    if reference is None or not isinstance(scorer, FunctionScorer | StdioScorer):
+        return None
+    code = prompts.fenced(_without_docstrings(reference))
+    if isinstance(scorer, StdioScorer):
+        inputs = [case.input for case in scorer.cases if len(case.input) <= _LONGEST_TEXT]
+        for given in shuffled(inputs, task, context)[:_MOST_TRIES]:
+            if _is_fit(printed := _printed(task, reference, scorer.prelude, given, context)):
+                request = (
+                    f"{code}\n\nWhat does this program print for this input?\n\n{prompts.fenced(given, '')}"
+                )
+                return _asking(task, request, PredictionScorer(expected=printed, compare=scorer.compare))
+        return None
+    for call in shuffled(_short_calls(scorer), task, context)[:_MOST_TRIES]:
+        if value := _returned(task, reference, scorer, call, context):
+            asked = PredictionScorer(call=call.written(scorer.entry_point), expected=value)
+            return _asking(task, f"{code}\n\nWork out what this code returns.", asked)
+    return None
+
+
+def test_output(task: Task, context: Context) -> Task | None:
+    """Not where a checker decides, since then several answers are right."""
+    scorer = task.scorer
+    if not isinstance(scorer, FunctionScorer | StdioScorer) or scorer.checker:
+        return None
+    if isinstance(scorer, StdioScorer):
+        return _printed_output(task, scorer, context)
+    statement, reference = prompts.statement(task), reference_of(task)
+    shown = list(calls.in_prose(statement, scorer.entry_point))
+    listed = [calls.from_stored(case.args).args for case in scorer.examples]
+    unlisted = [call for call in _short_calls(scorer) if call.args not in listed]
+    # Best is a call that the statement does not show.
+    ranked = sorted(
+        shuffled(unlisted, task, context), key=lambda call: call.args in [one.args for one in shown]
+    )
+    for call in [call for call in ranked if call.value or scorer.inputs][:_MOST_TRIES]:
+        stated = source.spelt(*call.value) if call.value else None
+        value = stated or (reference and _returned(task, reference, scorer, call, context))
+        if value and _is_fit(value) and source.literal(value):
+            for example in reversed([example for example in shown if example.args == call.args]):
+                statement = _without_lines(statement, example.start, example.end)
+            asked = PredictionScorer(call=call.written(scorer.entry_point), expected=value)
+            preface = "Below is a programming task. Do not solve it: work out what a right solution returns."
+            return _asking(task, f"{preface}\n\n{statement}", asked)
+    return None
+
+
+def _printed_output(task: Task, scorer: StdioScorer, context: Context) -> Task | None:
+    shown = scorer.examples or repair.cases_shown(task.request, scorer)
+    fit = [
+        case for case in scorer.cases if case not in shown and _is_fit(case.input) and _is_fit(case.output)
+    ]
+    if not fit:
+        return None
+    case = shuffled(fit, task, context)[0]
+    question = (
+        f"Do not write the program. What must it print for this input?\n\n{prompts.fenced(case.input, '')}"
+    )
+    asked = PredictionScorer(expected=case.output, compare=scorer.compare, tolerance=scorer.tolerance)
+    return _asking(task, f"{task.request.strip()}\n\n{question}", asked)
+
+
+def _asking(task: Task, request: str, scorer: PredictionScorer) -> Task:
+    reference = prompts.fenced(scorer.expected, "") if scorer.compare != "exact" else scorer.expected
+    return task.model_copy(
+        update={"request": request, "starter": "", "scorer": scorer, "reference": reference}
+    )
+
+
+def _is_fit(text: str) -> bool:
+    return bool(text.strip()) and len(text) <= _LONGEST_TEXT and "```" not in text
+
+
+def _short_calls(scorer: FunctionScorer) -> Iterator[Call]:
+    """Of several lists of inputs, the first is the benchmark's own."""
+    stored: list[tuple[Any, ...]] = [(case.args, case.expected) for case in scorer.cases]
+    stored += [(args,) for args in next(iter(scorer.inputs.values()), [])]
+    found = [calls.from_stored(*row) for row in stored if len(json.dumps(row[0])) <= 4 * _LONGEST_TEXT]
+    for call in [*found, *calls.in_tests(scorer.tests, scorer.entry_point)]:
+        arguments = source.spelt(call.args)
+        if _is_fit(arguments) and source.literal(arguments):
+            yield call
+
+
+def _returned(task: Task, reference: str, scorer: FunctionScorer, call: Call, context: Context) -> str | None:
+    program = f"{reference}\nprint({_MARK!r} + repr({call.written(scorer.entry_point)}))"
+    value = source.literal(_printed(task, program, scorer.prelude, "", context).rpartition(_MARK)[2])
+    return source.spelt(*value) if value and _is_fit(source.spelt(*value)) else None
+
+
+def _printed(task: Task, program: str, prelude: str, given: str, context: Context) -> str:
+    """Nothing if it fails, or if it depends on chance."""
+    limits = running.limits_of(task.environment, running.seconds_for_reference(task.environment))
+    seeds = (context.seed, context.seed ^ 1)
+    endings = [context.sandbox.run(running.runnable(program, prelude, seed), given, limits) for seed in seeds]
+    outputs = {"" if ending.limit or ending.status else ending.stdout for ending in endings}
+    return outputs.pop() if len(outputs) == 1 else ""
+
+
+def _without_docstrings(program: str) -> str:
+    """Comments go too. Either may hold the very example that is asked about."""
+    tree = ast.Module(source.statements(program), [])
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            kept = [
+                one for one in body if not (isinstance(one, ast.Expr) and isinstance(one.value, ast.Constant))
+            ]
+            body[:] = kept or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def _without_lines(text: str, start: int, end: int) -> str:
+    return text[: text.rfind("\n", 0, start) + 1] + text[end:].partition("\n")[2]

@@ -1,0 +1,81 @@
+"""Self-repair. The feedback comes from examples that the solver has been shown, never from a hidden test."""
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sample import Attempt
+from fairpass.core.task import Context, Task
+from fairpass.core.verdict import Reason
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.stdio.scorer import Case, StdioScorer
+from fairpass.scenarios import calls
+from fairpass.scenarios.reference import reference_of
+
+_MOST_LINES_BETWEEN = 3
+_SHOWN_FAILURES = 3
+
+
+def with_examples(task: Task, context: Context) -> Task | None:
+    """Where a task lists no `examples`, those in its request that the reference passes."""
+    scorer = task.scorer
+    if not isinstance(scorer, FunctionScorer | StdioScorer):
+        return None
+    if scorer.examples:
+        return task
+    if isinstance(scorer, StdioScorer):
+        return _having(task, cases_shown(task.request, scorer))
+    texts = dict.fromkeys([task.request, task.starter])
+    found = [
+        call.as_case() for text in texts for call in calls.in_prose(text, scorer.entry_point) if call.value
+    ]
+    if reference := reference_of(task):
+        found = [
+            case
+            for case in found
+            if not feedback(_having(task, [case]), Attempt(reference, "program"), context)
+        ]
+    return _having(task, found)
+
+
+def feedback(task: Task, attempt: Attempt, context: Context, repair: bool = True) -> str | None:
+    scorer = task.scorer
+    assert isinstance(scorer, FunctionScorer | StdioScorer)
+    extraction = scorer.extract(task, attempt, repair)
+    if extraction.failure:
+        return f"The code cannot be run: {extraction.failure.detail}"
+    if not scorer.examples:
+        return None
+    hidden = {"tests": "", "inputs": {}} if isinstance(scorer, FunctionScorer) else {}
+    public = scorer.model_validate(dict(scorer) | hidden | {"cases": scorer.examples})
+    try:
+        verdict = public.score(task, extraction.code, Context(context.sandbox, context.seed))
+    except BrokenTask:  # Grading will say so, if the hidden tests are broken too.
+        return None
+    failed = [check for check in verdict.checks if check.reason not in (Reason.PASSED, Reason.NOT_RUN)]
+    said = [f"{check.reason.replace('_', ' ').capitalize()}: {check.detail}" for check in failed]
+    return "\n\n".join(said[:_SHOWN_FAILURES]) or None
+
+
+def cases_shown(request: str, scorer: StdioScorer) -> list[Case]:
+    lines = _lines(request)
+    return [case for case in scorer.cases if len(case.input) < len(request) and _is_shown(case, lines)]
+
+
+def _having(task: Task, examples: object) -> Task:
+    scorer = task.scorer.model_validate(dict(task.scorer) | {"examples": examples})
+    return task.model_copy(update={"scorer": scorer})
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _is_shown(case: Case, request: list[str]) -> bool:
+    """Its input, and soon after it its output, each as whole lines."""
+    given, printed = _lines(case.input), _lines(case.output)
+    ends = (
+        start + len(given) for start in range(len(request)) if request[start : start + len(given)] == given
+    )
+    return bool(given and printed) and any(
+        request[end + gap : end + gap + len(printed)] == printed
+        for end in ends
+        for gap in range(1, _MOST_LINES_BETWEEN + 1)
+    )

@@ -1,0 +1,41 @@
+"""Any command-line agent, run in the task's sandbox, where its model is all that it can reach."""
+
+import shlex
+
+from fairpass.core.solving import Desk, StopReason
+from fairpass.core.verdict import TIMEOUTS
+from fairpass.core.workspace import RELAY_PORT
+from fairpass.solvers.proxy import Proxy
+from fairpass.solvers.session import Session, Stopped
+
+_TASK_FILE = "/tmp/task.md"
+_ADDRESS = f"http://127.0.0.1:{RELAY_PORT}/v1"
+_LONGEST_VARIABLE = 100_000
+
+
+def work(command: str, desk: Desk, session: Session) -> tuple[Stopped, str]:
+    """Also returns the end of what the agent printed."""
+    task = desk.instructions.replace("\0", "").encode(errors="replace")
+    variables = {
+        **desk.variables,
+        "OPENAI_BASE_URL": _ADDRESS,
+        "OPENAI_API_BASE": _ADDRESS,
+        "OPENAI_API_KEY": "none",
+        "FAIRPASS_MODEL": session.model.model,
+        "FAIRPASS_TASK_FILE": _TASK_FILE,
+        "FAIRPASS_TASK": task.decode() if len(task) <= _LONGEST_VARIABLE else f"Do what {_TASK_FILE} says.",
+    }
+    script = f"cat >{_TASK_FILE}\n{desk.setup}\nbash -c {shlex.quote(command)} <{_TASK_FILE}"
+    proxy = Proxy(session)
+    ending = desk.workspace.run(script, variables, session.seconds_left, task.decode(), proxy.answer).ending
+    if proxy.stop:
+        stop = proxy.stop
+    elif ending.limit:
+        stop = Stopped(StopReason.TIME if ending.limit in TIMEOUTS else StopReason.RESOURCES)
+    elif proxy.refusal:
+        stop = session.stop_for(proxy.refusal)
+    elif ending.status:
+        stop = Stopped(StopReason.AGENT_FAILED, f"the agent exited with status {ending.status}")
+    else:
+        stop = Stopped(StopReason.SUBMITTED)
+    return stop, ending.stdout

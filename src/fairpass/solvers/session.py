@@ -1,0 +1,137 @@
+"""One attempt's dealings with its model: every call is stored, counted and held to the stopping criteria."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fairpass.core.errors import InputError
+from fairpass.core.solving import CUT_BY_CLOCK, Message, Price, Reply, StopReason
+from fairpass.core.task import Stop
+from fairpass.models.budget import Budget, OverBudget
+from fairpass.models.endpoint import Endpoint
+from fairpass.models.failures import EndpointError, Refused
+from fairpass.models.model import Model
+from fairpass.models.prices import dollars_for
+from fairpass.store.attempts import Attempts
+
+
+class Stopped(Exception):
+    def __init__(self, reason: StopReason, detail: str = "") -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Line:
+    """What all of a run's sessions share."""
+
+    model: Model
+    endpoint: Endpoint
+    budget: Budget
+    price: Price | None
+    stream: bool
+    attempts: Attempts
+
+
+class Session:
+    def __init__(self, line: Line, stop: Stop, origin: str) -> None:
+        self.model = line.model
+        self.replies: list[Reply] = []
+        self.conversations: list[list[Message]] = []
+        self.first_token_seconds: float | None = None
+        self._line, self._stop, self._origin = line, stop, origin
+        self._started = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        """As a person would have waited, had no request failed and had the run not been resumed."""
+        return time.monotonic() - self._started
+
+    @property
+    def seconds_left(self) -> float:
+        return (self._stop.seconds or math.inf) - self.seconds
+
+    def reached_limit(self) -> StopReason | None:
+        used = {
+            StopReason.TIME: (self.seconds, self._stop.seconds),
+            StopReason.TOKENS: (self._tokens, self._stop.tokens),
+            StopReason.DOLLARS: (sum(reply.dollars or 0 for reply in self.replies), self._stop.dollars),
+            StopReason.STEPS: (len(self.replies), self._stop.steps),
+        }
+        return next((reason for reason, (spent, most) in used.items() if most and spent >= most), None)
+
+    def ask(self, body: Mapping[str, Any], name: str = "") -> Reply:
+        """Raises Stopped. A stored reply of that `name`, by default the step's number, is used again."""
+        try:
+            return self.ask_or_be_refused(body, name)
+        except Refused as refusal:
+            raise self.stop_for(refusal) from None
+
+    def ask_or_be_refused(self, body: Mapping[str, Any], name: str = "") -> Reply:
+        if limit := self.reached_limit():
+            raise Stopped(limit)
+        name = name or f"step {len(self.replies) + 1}"
+        if reply := self._line.attempts.call(self._origin, name):
+            self._leave_out(-reply.seconds)
+        else:
+            reply = self._ask_endpoint(body, name)
+        if reply.dollars is None and (self._stop.dollars or self._line.budget.dollars):
+            raise InputError(
+                f"a limit in dollars needs the price of {self.model.model}; give it with --price"
+            )
+        if not self.replies and reply.first_token_seconds is not None:
+            self.first_token_seconds = self.seconds - reply.seconds + reply.first_token_seconds
+        if reply.finish_reason == CUT_BY_CLOCK:  # Even if it was stored, and its time is not all known.
+            self._leave_out(min(0, -self.seconds_left))
+        self.replies.append(reply)
+        self._record(body.get("messages"), reply)
+        return reply
+
+    def stop_for(self, refusal: Refused) -> Stopped:
+        """A conversation that outgrows the model is the solver's doing. A first prompt that does is not."""
+        outgrown = refusal.is_too_long and self.replies
+        return Stopped(StopReason.CONTEXT if outgrown else StopReason.ENDPOINT, str(refusal))
+
+    @property
+    def _tokens(self) -> int:
+        return sum(reply.input_tokens + reply.output_tokens for reply in self.replies)
+
+    def _ask_endpoint(self, body: Mapping[str, Any], name: str) -> Reply:
+        line, queued = self._line, time.monotonic()
+        streaming = {"stream": True, "stream_options": {"include_usage": True}} if line.stream else {}
+        cap = self._stop.tokens and self._stop.tokens - self._tokens
+        try:
+            with line.budget.reserving():
+                self._leave_out(time.monotonic() - queued)
+                reply = line.endpoint.ask({**streaming, **body}, self.seconds_left, cap, self._leave_out)
+                arrived = time.monotonic()
+                dollars = dollars_for(reply, self.model.model, self.model.base_url, line.price)
+                reply = dataclasses.replace(reply, dollars=dollars)
+                line.attempts.put_call(self._origin, name, reply)
+                if dollars is not None:
+                    line.budget.spend(dollars)
+        except OverBudget as error:
+            raise Stopped(StopReason.BUDGET, str(error)) from None
+        except Refused:
+            raise
+        except EndpointError as error:
+            raise Stopped(StopReason.ENDPOINT, str(error)) from None
+        self._leave_out(time.monotonic() - arrived)
+        return reply
+
+    def _leave_out(self, seconds: float) -> None:
+        self._started += seconds
+
+    def _record(self, messages: list[Message] | None, reply: Reply) -> None:
+        """A request that carries an earlier one further takes its place."""
+        if messages is None:
+            return
+        self.conversations = [
+            earlier
+            for earlier in self.conversations
+            if len(messages) < len(earlier) or messages[: len(earlier) - 1] != earlier[:-1]
+        ]
+        self.conversations.append([*messages, reply.message])

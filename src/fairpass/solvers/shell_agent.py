@@ -1,0 +1,64 @@
+"""The built-in agent: the model writes one shell command a turn, and reads what it prints."""
+
+import re
+
+from fairpass.core.limits import Ending
+from fairpass.core.solving import Desk, Message, Reply, StopReason
+from fairpass.kinds.common.markdown import without_reasoning
+from fairpass.solvers.session import Session, Stopped
+
+_RULES = """\
+You are a programmer at a Linux shell with no network. In each reply, say briefly what you will do, and \
+then give exactly one command block:
+
+```bash
+ls
+```
+
+You will be shown what it prints. Each block runs in a new shell in the project's folder, and cannot be \
+interactive. Changes to files last; variables and background processes do not. When you are done, reply with:
+
+```bash
+submit
+```"""
+_ONE_BLOCK = "Nothing was run. Give exactly one ```bash block, or one that says `submit` when you are done."
+_CUT_OFF = "Your reply was cut off at the length limit, so nothing was run. Write less at a time."
+_BLOCK = re.compile(r"^(`{3,})(?:bash|sh|shell)[ \t]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_SUBMIT = re.compile(r"(?:\A|\n|&& *)submit\s*\Z")
+_SHOWN_CHARACTERS = 10_000
+
+
+def work(desk: Desk, session: Session) -> Stopped:
+    messages: list[Message] = [
+        {"role": "system", "content": _RULES},
+        {"role": "user", "content": desk.instructions},
+    ]
+    try:
+        while True:
+            reply = session.ask(session.model.chat(messages))
+            messages.append({"role": "assistant", "content": reply.text})
+            messages.append({"role": "user", "content": _act_on(reply, desk, session)})
+    except Stopped as stop:
+        return stop
+
+
+def _act_on(reply: Reply, desk: Desk, session: Session) -> str:
+    if reply.cut_off:
+        return _CUT_OFF
+    blocks = _BLOCK.findall((without_reasoning(reply.text) or "").replace("\r\n", "\n"))
+    if len(blocks) != 1 or not blocks[0][1].strip():
+        return _ONE_BLOCK
+    command, submits = _SUBMIT.subn("", blocks[0][1].strip())
+    if command:
+        seconds = min(desk.command_seconds, session.seconds_left)
+        ending = desk.workspace.run(f"{desk.setup}\n{command}", desk.variables, seconds).ending
+        if not submits or ending.status:
+            return _observation(ending)
+    raise Stopped(StopReason.SUBMITTED)
+
+
+def _observation(ending: Ending) -> str:
+    said = f"Stopped: {ending.limit.replace('_', ' ')}." if ending.limit else f"Exit status {ending.status}."
+    if len(ending.stdout) > _SHOWN_CHARACTERS:
+        said += f" Only the last {_SHOWN_CHARACTERS:,} characters of the output follow."
+    return f"{said}\n{ending.stdout[-_SHOWN_CHARACTERS:]}"

@@ -1,0 +1,84 @@
+"""What solvers did. Each reply is stored as it arrives, so that none is ever paid for twice."""
+
+import dataclasses
+import json
+import sqlite3
+import threading
+import zlib
+from typing import Any
+
+from fairpass.core.sample import Attempt
+from fairpass.core.solving import Price, Reply, Solved, Transcript
+
+_COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
+_OF_THIS_RUN = "attempt IN (SELECT origin FROM samples)"
+
+
+class Attempts:
+    """Filed by `origin`, a key made from all that shapes an attempt. Threads may share it."""
+
+    def __init__(self, connection: sqlite3.Connection, lock: threading.Lock) -> None:
+        self._db, self._lock = connection, lock
+
+    def put(self, origin: str, solved: Solved, finished: bool) -> None:
+        """One that is not finished is taken up again when the run resumes."""
+        transcript = zlib.compress(json.dumps(dataclasses.asdict(solved.transcript)).encode(), 1)
+        row = (origin, finished, json.dumps(solved.attempt._asdict()), solved.stop.value, solved.seconds)
+        self._run(
+            "INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *row,
+            solved.first_token_seconds,
+            transcript,
+        )
+
+    def finished(self, origin: str) -> Attempt | None:
+        rows = self._run("SELECT submission FROM attempts WHERE origin = ? AND finished", origin)
+        return Attempt(**json.loads(rows[0][0])) if rows else None
+
+    def transcript(self, task_id: str, sample: int) -> Transcript:
+        rows = self._run(
+            """SELECT transcript FROM attempts JOIN samples USING (origin)
+               WHERE task = (SELECT position FROM tasks WHERE id = ?) AND number = ?""",
+            *(task_id, sample),
+        )
+        return Transcript(**json.loads(zlib.decompress(rows[0][0]))) if rows else Transcript()
+
+    def effort(self, origin: str) -> dict[str, Any]:
+        """A result's `stop` and `usage`. Calls count even if the attempt was killed, or went another way."""
+        ended = self._run("SELECT stop, seconds, first_token_seconds FROM attempts WHERE origin = ?", origin)
+        stop, seconds, first_token_seconds = ended[0] if ended else (None, None, None)
+        sums = ", ".join(f"coalesce(sum({name}), 0)" for name in (*_COUNTS, "cut_off", "estimated"))
+        ((priced, dollars, *counts),) = self._run(
+            f"SELECT count(dollars), total(dollars), count(*), {sums} FROM calls WHERE attempt = ?", origin
+        )
+        usage = dict(zip(("calls", *_COUNTS, "cut_off_calls", "estimated_calls"), counts, strict=True))
+        usage["dollars"] = dollars if priced == usage["calls"] else None
+        return {
+            "stop": stop,
+            "usage": usage | {"first_token_seconds": first_token_seconds, "seconds": seconds},
+        }
+
+    def spending(self) -> tuple[float, float | None]:
+        """In all, and on the dearest call."""
+        ((spent, dearest),) = self._run(
+            f"SELECT total(dollars), max(dollars) FROM calls WHERE {_OF_THIS_RUN}"
+        )
+        return spent, dearest
+
+    def reprice(self, price: Price) -> None:
+        self._db.create_function("price", 3, price.of)
+        dollars = "price(input_tokens, cached_tokens, output_tokens)"
+        self._run(f"UPDATE calls SET dollars = {dollars} WHERE {_OF_THIS_RUN}")
+
+    def put_call(self, origin: str, name: str, reply: Reply) -> None:
+        counts = (getattr(reply, name) for name in (*_COUNTS, "cut_off", "estimated", "dollars"))
+        body = json.dumps(dataclasses.asdict(reply))
+        self._run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", origin, name, *counts, body)
+
+    def call(self, origin: str, name: str) -> Reply | None:
+        rows = self._run("SELECT reply, dollars FROM calls WHERE attempt = ? AND name = ?", origin, name)
+        return Reply(**json.loads(rows[0][0]) | {"dollars": rows[0][1]}) if rows else None
+
+    def _run(self, statement: str, *values: Any) -> list[Any]:
+        with self._lock:
+            return self._db.execute(statement, values).fetchall()

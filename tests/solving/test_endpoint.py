@@ -1,0 +1,124 @@
+import email.utils
+import json
+import socket
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from projects import only_result
+from scripted import Refuses, Says, in_order
+from support import GOOD, function_task, run_command, write_lines
+
+import fairpass
+from fairpass.models.failures import failure_for
+from fairpass.models.replies import Assembly
+
+TASKS = [function_task()]
+KEY = "sk-canary-0123456789abcdef"
+
+
+def test_a_busy_endpoint_is_waited_for_in_plain_sight(run, serve, caplog):
+    times = []
+    replies = in_order(Refuses(429, "slow down", {"Retry-After": "1"}), Refuses(503), GOOD)
+    server = serve(lambda request: times.append(time.monotonic()) or replies(request))
+    result = only_result(run(TASKS, server))
+    assert (result.outcome, result.usage["calls"], len(times)) == ("pass", 1, 3)
+    assert times[1] - times[0] >= 1
+    assert result.usage["seconds"] < times[2] - times[0]
+    assert "HTTP 429: slow down; retry 1 of 7 in 1.0 s" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Refuses(429),
+        Refuses(429, headers={"Retry-After": "86400"}),
+        Refuses(500),
+        Refuses(400, "maximum context length is 8 tokens"),
+        Says(GOOD, finish_reason=None, usage=None),
+        Says(GOOD, finish_reason="error"),
+        {"not": "a reply"},
+    ],
+)
+def test_an_endpoint_that_keeps_failing_gives_an_error_and_is_tried_again_later(run, serve, failure):
+    server = serve(failure)
+    result = only_result(run(TASKS, server, retries=1, out="out"))
+    assert (result.outcome, result.reason, result.stop) == ("error", "endpoint_error", "endpoint")
+    assert len(server.requests) <= 2
+    server.script = lambda request: GOOD
+    assert only_result(run(TASKS, server, out="out")).outcome == "pass"
+
+
+def test_an_endpoint_that_is_down_is_not_asked_for_every_sample(run, serve):
+    server = serve(Refuses(503))
+    assert run(TASKS, server, n=100, retries=0, concurrency=2).summary().errors == 100
+    assert len(server.requests) < 20
+
+
+@pytest.mark.parametrize(
+    ("refusal", "advice"),
+    [
+        (Refuses(401, f"bad key {KEY}"), "OPENAI_API_KEY"),
+        (Refuses(404), "--model"),
+        (Refuses(429, "insufficient_quota"), "no credit"),
+    ],
+)
+def test_a_refusal_that_cannot_pass_stops_the_run_at_once(serve, tmp_path, refusal, advice):
+    server = serve(refusal)
+    tasks = write_lines(tmp_path / "tasks.jsonl", TASKS)
+    words = ["run", tasks, "--model", "m", "--base-url", server.url, "-n", "50", "--concurrency", "2"]
+    done = run_command(*words, OPENAI_API_KEY=KEY)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"HTTP {refusal.status}" in done.stderr
+    assert advice in done.stderr
+    assert KEY not in done.stderr
+    assert 1 <= len(server.requests) <= 2
+
+
+def test_a_server_that_is_not_up_is_named():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
+        with pytest.raises(fairpass.InputError, match=f"cannot reach {url}"):
+            fairpass.run(TASKS, "m", base_url=url, retries=0)
+
+
+def test_the_key_is_sent_and_never_stored(run, serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server = serve(in_order(f"{GOOD}# {KEY}", Refuses(400, KEY)))
+    finished = run(TASKS, server, n=2)
+    assert server.keys == {f"Bearer {KEY}"}
+    assert sorted(result.outcome for result in finished.results()) == ["error", "pass"]
+    assert KEY.encode() not in Path(finished.path, "run.sqlite").read_bytes()
+    assert KEY not in json.dumps([finished.transcript(result) for result in finished.results()])
+
+
+def test_fields_that_an_endpoint_names_as_unwanted_are_replaced(run, serve):
+    def answer(request):
+        if "max_tokens" in request:
+            return Refuses(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        return Refuses(422, "extra field stream_options") if "stream_options" in request else GOOD
+
+    server = serve(answer)
+    assert run(TASKS, server, max_tokens=99, n=3, concurrency=1).summary().passed == 3
+    assert [request.get("max_completion_tokens") for request in server.requests] == [None, 99, 99, 99, 99]
+
+
+def test_retry_after_may_be_a_date():
+    later = email.utils.formatdate(time.time() + 100, usegmt=True)
+    assert 60 < failure_for(429, "", {"retry-after": later}, "").retry_after <= 100
+    assert failure_for(429, "", {"retry-after": "soon"}, "").retry_after == 0
+
+
+@given(st.lists(st.tuples(st.sampled_from(["content", "reasoning", "reasoning_content"]), st.text())))
+def test_a_stream_comes_to_the_same_message_however_it_is_cut(parts):
+    streamed, whole = Assembly({}), Assembly({})
+    for name, text in parts:
+        streamed.add_chunk({"choices": [{"delta": {name: text}}]})
+    content = "".join(text for name, text in parts if name == "content")
+    reasoning = "".join(text for name, text in parts if name != "content")
+    whole.add_response({"choices": [{"message": {"content": content, "reasoning": reasoning}}]})
+    assert streamed.reply().message == whole.reply().message
+    assert streamed.reply().text == content
