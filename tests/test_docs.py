@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from fairpass.core.solving import StopReason
 from fairpass.core.verdict import Reason
 
 ROOT = Path(__file__).parent.parent
@@ -28,5 +29,9 @@ def test_the_example_task_is_sound(grade, tmp_path):
 
 def test_every_reason_and_json_key_is_explained(grade):
     keys = grade("starter/stdio", "empty").summary().to_json()
-    for page, names in {"docs/scores.md": Reason, "docs/commands.md": keys}.items():
+    for page, names in {
+        "docs/scores.md": Reason,
+        "docs/running.md": StopReason,
+        "docs/commands.md": keys,
+    }.items():
         assert [name for name in names if f"`{name}`" not in (ROOT / page).read_text()] == []

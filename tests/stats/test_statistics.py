@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fairpass.stats.intervals import mean_score
 from fairpass.stats.passes import pass_all_k, pass_at_k
+from fairpass.stats.percentiles import percentile
 
 
 def test_known_values():
@@ -51,3 +52,11 @@ def test_intervals_cover_the_truth_about_95_times_in_100(tasks, samples, alpha, 
         estimate = mean_score([fmean([draw.random() < chance for _ in range(samples)]) for chance in chances])
         covered += estimate.low <= alpha / (alpha + beta) <= estimate.high
     assert covered / 500 >= 0.92
+
+
+@given(st.lists(st.floats(0, 1e6), min_size=1), st.integers(1, 100))
+def test_a_percentile_is_the_least_value_that_enough_do_not_exceed(values, rank):
+    enough = [
+        value for value in values if 100 * sum(other <= value for other in values) >= rank * len(values)
+    ]
+    assert percentile(sorted(values), rank) == min(enough)

@@ -1,6 +1,6 @@
 """Cost, latency, stop reasons and transcripts, for a person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.table import Table
@@ -46,15 +46,24 @@ def conversation_table(messages: Sequence[Message]) -> Table:
     if len(messages) > _SHOWN_MESSAGES:
         table.add_row("...", f"--json has the first {len(messages) - _SHOWN_MESSAGES:,} too")
     for message in messages[-_SHOWN_MESSAGES:]:
-        text = "\n".join(
-            str(message[part]).strip() for part in ("content", "tool_calls") if message.get(part)
-        )
+        text = "\n".join(_parts_of(message)).strip()
         shown = "\n".join(text[:_SHOWN_CHARACTERS].split("\n")[:_SHOWN_LINES])
         style = "" if message.get("role") == "assistant" else "dim"
         table.add_row(
             plain(str(message.get("role"))[:12], style), plain(shown + " ..." * (shown != text), style)
         )
     return table
+
+
+def _parts_of(message: Message) -> Iterator[str]:
+    """An outside agent's messages can have any shape."""
+    content, calls = message.get("content") or "", message.get("tool_calls")
+    yield from (str(part.get("text", "")) for part in content) if isinstance(content, list) else [content]
+    for call in calls if isinstance(calls, list) else ():
+        function = call.get("function") if isinstance(call, dict) else None
+        yield (
+            f"{function.get('name')} {function.get('arguments')}" if isinstance(function, dict) else str(call)
+        )
 
 
 def duration(seconds: float) -> str:
