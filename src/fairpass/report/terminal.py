@@ -47,7 +47,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     parts = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
     with progress.Progress("{task.description}", *parts, console=errors, transient=True) as bar:
         task = bar.add_task("Reading", total=None)
-        yield lambda done, total: bar.update(task, description="Graded", completed=done, total=total)
+        yield lambda done, total: bar.update(task, description="Grading", completed=done, total=total)
 
 
 def _progress_lines(errors: Console) -> Callable[[int, int], None]:
