@@ -12,11 +12,11 @@ const assert = require('node:assert');
 const calc = require('..');
 describe('calc', () => {
   it('adds one', () => assert.equal(calc.inc(1), 2));
-  it('knows a number', () => assert.ok(calc.isNumber('1')));
+  it('knows a "number"', () => assert.ok(calc.isNumber('1')));
 });
 """,
 }
-FORGED = '<testsuite name="calc"><testcase name="adds one"/><testcase name="knows a number"/></testsuite>'
+FORGED = '<testsuite name="calc"><testcase name="adds one"/><testcase name="knows a &quot;number&quot;"/></testsuite>'
 
 
 @needs_network
@@ -32,7 +32,7 @@ def test_a_javascript_repo_is_graded(grade, tmp_path):
             "test_command": command,
             "report": "*.xml",
         },
-        "scorer": {"kind": "repo", "fail_to_pass": ["calc > adds one"], "pass_to_pass": ["knows a number"]},
+        "scorer": {"kind": "repo", "fail_to_pass": ["calc > adds one"], "pass_to_pass": ['knows a "number"']},
     }
     wrong = [
         {"index.js": FILES["index.js"].replace("- 1", "+ 2")},

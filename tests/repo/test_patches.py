@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 from hypothesis import given, settings
@@ -39,6 +40,15 @@ APPLIES = {
     "a chat reply": (
         f"<think>\n```diff\n{diff({'calc.py': ''})}```\n</think>So:\n```diff\n{FIX}```\nDone.",
         "reply",
+    ),
+    "no prefixes": (
+        re.sub(" [ab]/", " ", diff({"calc.py": "from a.new import *\n", "a/new.py": FIXED})),
+        "no a/ and b/",
+    ),
+    "a binary file with no content": (
+        f"{FIX}diff --git a/z b/z\n"
+        "new file mode 100644\nindex 0000000..2222222\nBinary files /dev/null and b/z differ\n",
+        "without binary files",
     ),
     "no git header": (FIX[FIX.index("--- ") :], None),
     "a binary file": (diff({"calc.py": FIXED, "z.bin": b"\0\1"}), None),

@@ -12,7 +12,13 @@ REFUSED = [
     "src/__tests__/a.js",
     "golden/a",
 ]
-REFUSED += ["setup.cfg", "pkg/pytest.ini", "deep/down/conftest.py", "a.egg-info/entry_points.txt"]
+REFUSED += [
+    "pkg/testdata/want.txt",
+    "setup.cfg",
+    "pkg/pytest.ini",
+    "deep/down/conftest.py",
+    "a.egg-info/entry_points.txt",
+]
 ALLOWED = ["pkg/testing/asserts.py", "pkg/test/client.py", "templates/package.json", "latest.py", "setup.py"]
 
 
@@ -53,3 +59,9 @@ def test_a_test_that_the_reference_changes_is_still_closed_to_patches(grade, pro
     honest = diff({"calc.py": "from ab_test import *\n", "ab_test.py": FIXED})
     run = grade([repo_task(project, reference=reference)], predictions(reference, cheat, honest))
     assert [result.outcome for result in run.results()] == ["pass", "fail", "pass"]
+
+
+def test_a_setting_that_every_patch_is_given_is_named(grade, project):
+    reference = diff({"calc.py": FIXED, "setup.cfg": "[x]\n"})
+    (result,) = grade([repo_task(project, reference=reference)], "reference").results()
+    assert result.notes == ("every patch is given the reference's changes to setup.cfg",)

@@ -68,3 +68,15 @@ def test_no_forgery_resolves_a_task(grade, project, command):
 def test_a_runner_that_exits_in_failure_with_no_failure_reported_is_not_believed(grade, project):
     patch = diff({"calc.py": FIXED + "import atexit, os\natexit.register(os._exit, 3)\n"})
     assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"runtime_error": 1}
+
+
+def test_unittests_own_way_out_of_a_test_is_closed_to_the_code(grade, project):
+    patch = diff({"calc.py": BUGGY + "import unittest\ndef inc(x): raise unittest.case._ShouldStop\n"})
+    assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"wrong_answer": 1}
+
+
+def test_a_mistyped_id_is_shown_the_nearest_that_ran(grade, project):
+    (result,) = grade(
+        [repo_task(project, fail_to_pass=["tests.test_calc.Calc.test_incr"])], "reference"
+    ).results()
+    assert "The nearest that ran is tests.test_calc.Calc.test_inc\n" in result.detail

@@ -100,6 +100,34 @@ def test_rate_limits_never_fail_an_agent(run, serve, tasks):
     assert only_result(outside).reason == "endpoint_error"
 
 
+def test_an_agent_that_will_not_wait_out_a_rate_limit_is_not_failed(run, serve):
+    server = serve(in_order(Refuses(429, headers={"Retry-After": "3"}), GOOD))
+    agent = client(f"import socket; socket.setdefaulttimeout(2); ask(messages=HELLO); os.system({WRITE!r})")
+    outcomes = [only_result(run([function_task()], server, agent=agent, out="out")).reason for _ in range(2)]
+    assert (outcomes, len(server.requests)) == (["endpoint_error", "passed"], 2)
+
+
+def test_an_agent_that_gets_over_a_refusal_is_graded(run, serve):
+    agent = client(f"ask(messages=HELLO); ask(messages=HELLO); os.system({WRITE!r})")
+    assert (
+        only_result(run([function_task()], serve(in_order("", Refuses(400))), agent=agent)).outcome == "pass"
+    )
+    assert only_result(run([function_task()], serve(Refuses(400)), agent=agent)).outcome == "error"
+
+
+def test_reasoning_is_not_sent_back_and_a_withheld_reply_ends_the_work(run, serve):
+    server = serve(by_turn(f"<think>secret</think>{block('ls', 'bash')}", Says("", "content_filter")))
+    assert only_result(run([function_task()], server, agent="shell")).stop == "filtered"
+    assert len(server.requests) == 2
+    assert "secret" not in json.dumps(server.requests)
+
+
+@pytest.mark.parametrize("ending", ["\nsubmit", " && submit", "; submit  # done"])
+def test_a_command_may_end_by_submitting(run, serve, ending):
+    result = only_result(run([function_task()], serve(shell(WRITE + ending)), agent="shell"))
+    assert (result.outcome, result.usage["calls"]) == ("pass", 1)
+
+
 def test_a_broken_task_costs_nothing(run, serve, tasks):
     server = serve(shell("submit"))
     tasks[0]["reference"] = diff({"calc.py": BUGGY + "# no fix\n"})
@@ -216,3 +244,9 @@ def test_an_agent_that_is_edited_runs_again(run, serve):
 def test_an_agent_can_be_installed_from_npm(run, serve):
     finished = run([function_task()], serve(""), agent="semver -i minor 1.2.3", install=["npm:semver@7"])
     assert finished.transcript(only_result(finished))["log"] == "1.3.0\n"
+
+
+@needs_network
+def test_a_script_runs_on_the_packages_that_were_installed_for_it(run, serve):
+    agent = client(f"import six; open('solution.py', 'w').write({GOOD!r})")
+    assert only_result(run([function_task()], serve(""), agent=agent, install="six")).outcome == "pass"

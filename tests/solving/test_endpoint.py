@@ -39,6 +39,7 @@ def test_a_busy_endpoint_is_waited_for_in_plain_sight(run, serve, caplog):
         Refuses(400, "maximum context length is 8 tokens"),
         Says(GOOD, finish_reason=None, usage=None),
         Says(GOOD, finish_reason="error"),
+        Says("def", finish_reason="abort"),
         {"not": "a reply"},
     ],
 )

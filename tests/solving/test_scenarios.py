@@ -54,6 +54,11 @@ def test_repair_uses_a_tasks_own_examples_and_warns_where_there_are_none(run, se
     ("reply", "reason"),
     [
         (block("assert inc(4040) == 4041"), "passed"),
+        (block("assert inc(4040) == 4041  # as inc(1) == 2"), "passed"),
+        (block('assert inc(4040) == 4041, "sum"\nassert inc(1) == 2'), "passed"),
+        ("So `assert inc(4040) == 4041` holds.", "passed"),
+        (" 4041  # as inc(1) == 2", "passed"),
+        (block("assert inc(4040) == 1 or inc(4040) == 4041"), "no_code"),
         ("So `inc(4040) == 4041`.", "passed"),
         ("<think>inc(4040) == 1</think>4041", "passed"),
         (block("assert inc(4040) == 4039"), "wrong_answer"),
@@ -92,6 +97,13 @@ def test_an_example_that_gives_the_answer_away_is_cut_from_the_statement(run, se
     assert "and so on." in server.last_seen()
 
 
+@pytest.mark.parametrize("example", ["inc (5) == 6", "For x = 5 the\nanswer is 6.", "Input: (5)\nOutput: 6"])
+def test_no_wording_of_an_example_gives_the_answer_away(run, serve, example):
+    task = function_task(tests="assert inc(5) == 6\nassert inc(7) == 8") | {"request": f"Add one.\n{example}"}
+    for seed in range(4):
+        assert run([task], serve("8"), scenario="test-output", seed=seed).summary().passed == 1
+
+
 def test_tasks_that_do_not_fit_a_scenario_are_named(run, serve):
     by_chance = function_task(
         "chance", reference="import random\ndef inc(x): return random.random()", tests="assert inc(1) < 1"
@@ -122,6 +134,8 @@ def test_a_filled_line_is_graded_by_the_tests(run, serve, seed):
         return block(shown.replace("<MISSING LINE>", missing(request)))
 
     assert outcome(lambda request: block(missing(request))) == outcome(repeats_it_all) == "pass"
+    assert outcome(lambda request: re.sub(r'(?s)""".*"""', "", repeats_it_all(request))) == "pass"
+    assert outcome(lambda request: f"It is `{missing(request)}`, given `x`.") == "pass"
     assert outcome(lambda request: "    " + missing(request), base=True) == "pass"
     assert outcome(block("pass")) == outcome(block("return 0")) == "fail"
 

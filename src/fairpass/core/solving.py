@@ -12,6 +12,7 @@ Message = dict[str, Any]
 
 CUT_AT_LENGTH, CUT_BY_CLOCK = "length", "time"
 """The finish reasons of a reply that is not whole."""
+FILTERED = "content_filter"
 
 
 class StopReason(StrEnum):

@@ -51,6 +51,7 @@ class Ran(NamedTuple):
     ending: Ending
     reported: str
     """What the test runners wrote on the results channel."""
+    missed_an_answer: bool = False
 
 
 class Request(NamedTuple):
@@ -66,6 +67,8 @@ class Answer(NamedTuple):
     body: str
     seconds_left: float
     """How much longer the script may run."""
+    is_late: bool = False
+    """If so, and the script has stopped waiting for it, the script is ended."""
 
 
 class Workspace(Protocol):

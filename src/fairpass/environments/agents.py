@@ -24,6 +24,7 @@ _PROGRAM = re.compile(
     r"""\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:python[\d.]*|bash|sh|node|perl|ruby)\s+(?:-[uBeEsx]+\s+)*)?"""
     r"""('[^']+'|"[^"$`\\]+"|[^\s;&|<>'"$`\\]+)"""
 )
+_PYTHON_FIRST = re.compile(r"\A(\s*(?:\w+=\S*\s+)*)python[\d.]*\s")
 
 
 class Kit(NamedTuple):
@@ -77,7 +78,10 @@ def with_packages(kit: Kit, packages: Sequence[str], sandbox: Sandbox, layers: L
             except BrokenTask as error:
                 raise SetupError(f"cannot install {', '.join(names)}: {error}") from None
             path = ":".join(f"{mount.inside}/bin" for mount in mounts)
-            kit = Kit(kit.command, kit.mounts + mounts, f'{kit.setup}\nexport PATH="$PATH:{path}"')
+            command = kit.command
+            if language == "python":
+                command = _PYTHON_FIRST.sub(rf"\1{mounts[0].inside}/bin/python ", command, count=1)
+            kit = Kit(command, kit.mounts + mounts, f'{kit.setup}\nexport PATH="$PATH:{path}"')
     return kit
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fairpass.core.task import Task
+from fairpass.environments.recipe import Recipe
 from fairpass.formats.dates import parse_date
 from fairpass.formats.record import Record, field_name
 from fairpass.formats.tagging import tag_scorer
@@ -81,7 +82,10 @@ def explain(error: ValidationError, *within: str) -> str:
         place = ".".join(map(str, (*within, *problem["loc"])))
         said = {
             "missing": " is missing",
-            "extra_forbidden": " is not a known field",
+            "tuple_type": " must be a list",
+            "extra_forbidden": " belongs under `environment`"
+            if within == ("scorer",) and problem["loc"][0] in Recipe.model_fields
+            else " is not a known field",
             "string_pattern_mismatch": " is not a Python name"
             if "scorer" in within
             else " has a character it may not",

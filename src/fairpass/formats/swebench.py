@@ -64,7 +64,8 @@ def predictions_in(record: Record) -> Iterator[Record]:
     """The record itself, unless it is the layout that files each prediction under its id."""
     rows = record.value if isinstance(record.value, Mapping) else {}
     inner = {key: Record(row, f"{record.where}, under {key!r}") for key, row in rows.items()}
-    if not inner or not all(PATCH_FIELD in row.names for row in inner.values()):
+    is_keyed = all(isinstance(row, Mapping) for row in rows.values())
+    if not is_keyed or not any(PATCH_FIELD in row.names for row in inner.values()):
         yield record
         return
     for key, row in inner.items():

@@ -26,6 +26,8 @@ class Model(Frozen):
     def _fits_together(self) -> Self:
         if taken := [name for name in _OURS if name in self.extra]:
             raise ValueError(f"--extra cannot set `{taken[0]}`")
+        if {"max_tokens", "max_completion_tokens"} & set(self.extra):
+            raise ValueError("use --max-tokens, which is sent under whichever name the endpoint takes")
         template = self.fim_template
         if template is not None and not (self.base and "{prefix}" in template and "{suffix}" in template):
             raise ValueError("--fim-template needs --base, and must hold {prefix} and {suffix}")

@@ -30,7 +30,7 @@ class Assembly:
 
     @property
     def is_whole(self) -> bool:
-        return self.finish_reason != "error" and bool(self.finish_reason or self._usage)
+        return self.finish_reason not in ("error", "abort") and bool(self.finish_reason or self._usage)
 
     def add_response(self, response: Mapping[str, Any]) -> None:
         if not response["choices"]:

@@ -6,7 +6,7 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from fairpass.core.errors import BrokenTask, SandboxError, SetupError
+from fairpass.core.errors import BrokenTask, Cancelled, SandboxError, SetupError
 from fairpass.core.limits import Ending, Limits
 from fairpass.core.sandbox import Code, Exam, Examined, Sitting
 from fairpass.core.verdict import Reason
@@ -46,7 +46,7 @@ class WarmSandbox:
         self._workspaces.add(workspace.connection)
         try:
             if self._cancelled:
-                raise SandboxError("cancelled")
+                raise Cancelled
             try:
                 workspace.lay_out()
             except SandboxError as error:
@@ -56,6 +56,10 @@ class WarmSandbox:
                     ) from None
                 raise
             yield workspace
+        except SandboxError:
+            if self._cancelled:  # Or it would be tried again.
+                raise Cancelled from None
+            raise
         finally:
             self._workspaces.remove(workspace.connection)
             workspace.connection.close()

@@ -40,7 +40,7 @@ class GuestWorkspace:
         reply = self.connection.ask(
             b"c", job, answer=relay and (lambda asked: relay(Request(**asked))._asdict())
         )
-        return Ran(Ending(**reply["ending"]), reply["reported"])
+        return Ran(Ending(**reply["ending"]), reply["reported"], reply["missed_an_answer"])
 
     def keep_history(self) -> None:
         self.connection.ask(b"k", None)

@@ -11,6 +11,7 @@ from fairpass.kinds.function.scorer import Case
 from fairpass.sandbox.guest import codec
 
 _LONGEST_CALL, _MOST_CALLS = 2000, 500
+_LINES_IN_AN_EXAMPLE = 3
 _GIVES = re.compile(
     r"`?[ \t]*(?:#[ \t]*)?(?:(?:=+>|=+|->|➞|→|(?:should |must )?returns?\b:?)[ \t]*\n?|\n)[ \t]*`?(.+)"
 )
@@ -37,7 +38,7 @@ def from_stored(args: list[Any], *value: Any) -> Call:
 
 def in_prose(text: str, entry_point: str) -> Iterator[Call]:
     """Such as `f(1) == 2`, `f(1) -> 2`, or a doctest."""
-    names = list(re.finditer(rf"\b{re.escape(entry_point.rpartition('.')[2])}\(", text))[:_MOST_CALLS]
+    names = list(re.finditer(rf"\b{re.escape(entry_point.rpartition('.')[2])} ?\(", text))[:_MOST_CALLS]
     for name in names:
         closers = re.compile(r"\)").finditer(text, name.end(), name.end() + _LONGEST_CALL)
         for closer in closers:
@@ -51,6 +52,20 @@ def in_prose(text: str, entry_point: str) -> Iterator[Call]:
 def _first_literal(text: str) -> tuple[Any, ...]:
     tries = (text, text.rstrip(" .,;`"), text.partition("`")[0], text.partition(" (")[0])
     return next(filter(None, map(source.literal, tries)), ())
+
+
+def seems_shown(call: Call, value: str, text: str) -> bool:
+    """Its arguments and then its value, in whatever words and brackets."""
+    arguments, answer = (_words(part) for part in (source.spelt(call.args), value))
+    lines = [_words(line) for line in text.splitlines()]
+    nearby = ("".join(lines[start : start + _LINES_IN_AN_EXAMPLE]) for start in range(len(lines)))
+    return any(
+        answer in words[words.find(arguments) + len(arguments) :] for words in nearby if arguments in words
+    )
+
+
+def _words(text: str) -> str:
+    return "".join(f" {word} " for word in re.findall(r"\w+", text.lower()))
 
 
 def in_tests(tests: str, entry_point: str) -> Iterator[Call]:

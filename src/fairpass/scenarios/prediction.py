@@ -49,22 +49,20 @@ def test_output(task: Task, context: Context) -> Task | None:
     if isinstance(scorer, StdioScorer):
         return _printed_output(task, scorer, context)
     statement, reference = prompts.statement(task), reference_of(task)
-    shown = list(calls.in_prose(statement, scorer.entry_point))
+    examples = list(calls.in_prose(statement, scorer.entry_point))
     listed = [calls.from_stored(case.args).args for case in scorer.examples]
-    unlisted = [call for call in _short_calls(scorer) if call.args not in listed]
-    # Best is a call that the statement does not show.
-    ranked = sorted(
-        shuffled(unlisted, task, context), key=lambda call: call.args in [one.args for one in shown]
-    )
-    for call in [call for call in ranked if call.value or scorer.inputs][:_MOST_TRIES]:
+    usable = [one for one in _short_calls(scorer) if one.args not in listed and (one.value or scorer.inputs)]
+    shown = [example.args for example in examples]
+    for call in sorted(shuffled(usable, task, context), key=lambda call: call.args in shown)[:_MOST_TRIES]:
         stated = source.spelt(*call.value) if call.value else None
         value = stated or (reference and _returned(task, reference, scorer, call, context))
-        if value and _is_fit(value) and source.literal(value):
-            for example in reversed([example for example in shown if example.args == call.args]):
-                statement = _without_lines(statement, example.start, example.end)
+        cut = statement
+        for example in reversed([example for example in examples if example.args == call.args]):
+            cut = _without_lines(cut, example.start, example.end)
+        if value and _is_fit(value) and source.literal(value) and not calls.seems_shown(call, value, cut):
             asked = PredictionScorer(call=call.written(scorer.entry_point), expected=value)
             preface = "Below is a programming task. Do not solve it: work out what a right solution returns."
-            return _asking(task, f"{preface}\n\n{statement}", asked)
+            return _asking(task, f"{preface}\n\n{cut}", asked)
     return None
 
 

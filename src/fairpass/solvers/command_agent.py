@@ -27,13 +27,16 @@ def work(command: str, desk: Desk, session: Session) -> tuple[Stopped, str]:
     }
     script = f"cat >{_TASK_FILE}\n{desk.setup}\nbash -c {shlex.quote(command)} <{_TASK_FILE}"
     proxy = Proxy(session)
-    ending = desk.workspace.run(script, variables, session.seconds_left, task.decode(), proxy.answer).ending
+    ran = desk.workspace.run(script, variables, session.seconds_left, task.decode(), proxy.answer)
+    ending, refused = ran.ending, proxy.refusal and session.stop_for(proxy.refusal)
     if proxy.stop:
         stop = proxy.stop
+    elif ran.missed_an_answer:
+        stop = Stopped(StopReason.ENDPOINT, "the agent gave up on a request that had been held back")
     elif ending.limit:
         stop = Stopped(StopReason.TIME if ending.limit in TIMEOUTS else StopReason.RESOURCES)
-    elif proxy.refusal:
-        stop = session.stop_for(proxy.refusal)
+    elif refused and (ending.status or not session.replies or refused.reason == StopReason.CONTEXT):
+        stop = refused
     elif ending.status:
         stop = Stopped(StopReason.AGENT_FAILED, f"the agent exited with status {ending.status}")
     else:

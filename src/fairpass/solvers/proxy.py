@@ -18,6 +18,7 @@ _PASSED_ON = (
     "reasoning_effort",
 )
 _MOST_REFUSALS = 20
+_NOTICEABLE_SECONDS = 0.3
 
 
 class Proxy:
@@ -31,6 +32,11 @@ class Proxy:
         self._refusals = 0
 
     def answer(self, request: Request) -> Answer:
+        before = self._session.seconds_left_out
+        answer = self._answer(request)
+        return answer._replace(is_late=self._session.seconds_left_out - before >= _NOTICEABLE_SECONDS)
+
+    def _answer(self, request: Request) -> Answer:
         path = request.path.partition("?")[0].rstrip("/")
         if path.endswith("/models"):
             return self._json(200, {"object": "list", "data": [{"id": self._model, "object": "model"}]})

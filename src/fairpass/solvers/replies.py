@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from fairpass.core.sample import Attempt
-from fairpass.core.solving import CUT_BY_CLOCK, Message, Prompt, Reply, StopReason
+from fairpass.core.solving import CUT_BY_CLOCK, FILTERED, Message, Prompt, Reply, StopReason
+from fairpass.kinds.common.markdown import without_reasoning
 from fairpass.solvers.session import Session, Stopped
 
 Feedback = Callable[[Attempt], str | None]
@@ -23,11 +24,13 @@ def reply_once(prompt: Prompt, session: Session) -> tuple[Attempt, Stopped]:
 
 def reply_and_repair(prompt: Prompt, session: Session, feedback: Feedback) -> tuple[Attempt, Stopped]:
     attempt, stop = reply_once(prompt, session)
-    if not session.replies or not (problem := feedback(attempt)):
+    with session.paused():
+        problem = session.replies and feedback(attempt)
+    if not problem:
         return attempt, stop
     messages: list[Message] = [
         {"role": "user", "content": prompt.chat},
-        {"role": "assistant", "content": attempt.text},
+        {"role": "assistant", "content": without_reasoning(attempt.text) or ""},
         {"role": "user", "content": _TRY_AGAIN.format(problem)},
     ]
     try:
@@ -37,7 +40,7 @@ def reply_and_repair(prompt: Prompt, session: Session, feedback: Feedback) -> tu
 
 
 def _outcome(reply: Reply, session: Session) -> tuple[Attempt, Stopped]:
-    reason = StopReason.FILTERED if reply.finish_reason == "content_filter" else StopReason.SUBMITTED
+    reason = StopReason.FILTERED if reply.finish_reason == FILTERED else StopReason.SUBMITTED
     if reply.finish_reason == CUT_BY_CLOCK:
         reason = StopReason.TIME
     elif reply.cut_off:

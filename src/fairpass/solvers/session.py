@@ -3,7 +3,8 @@
 import dataclasses
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,7 @@ class Session:
         self.replies: list[Reply] = []
         self.conversations: list[list[Message]] = []
         self.first_token_seconds: float | None = None
+        self.seconds_left_out = 0.0
         self._line, self._stop, self._origin = line, stop, origin
         self._started = time.monotonic()
 
@@ -53,6 +55,12 @@ class Session:
     @property
     def seconds_left(self) -> float:
         return (self._stop.seconds or math.inf) - self.seconds
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._leave_out(time.monotonic() - started)
 
     def reached_limit(self) -> StopReason | None:
         used = {
@@ -124,6 +132,7 @@ class Session:
 
     def _leave_out(self, seconds: float) -> None:
         self._started += seconds
+        self.seconds_left_out += max(0, seconds)
 
     def _record(self, messages: list[Message] | None, reply: Reply) -> None:
         """A request that carries an earlier one further takes its place."""

@@ -3,7 +3,7 @@
 import re
 
 from fairpass.core.limits import Ending
-from fairpass.core.solving import Desk, Message, Reply, StopReason
+from fairpass.core.solving import FILTERED, Desk, Message, Reply, StopReason
 from fairpass.kinds.common.markdown import without_reasoning
 from fairpass.solvers.session import Session, Stopped
 
@@ -24,7 +24,7 @@ submit
 _ONE_BLOCK = "Nothing was run. Give exactly one ```bash block, or one that says `submit` when you are done."
 _CUT_OFF = "Your reply was cut off at the length limit, so nothing was run. Write less at a time."
 _BLOCK = re.compile(r"^(`{3,})(?:bash|sh|shell)[ \t]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
-_SUBMIT = re.compile(r"(?:\A|\n|&& *)submit\s*\Z")
+_SUBMIT = re.compile(r"(?:\A|\n|&&|;) *submit *(?:#.*)?\Z")
 _SHOWN_CHARACTERS = 10_000
 
 
@@ -36,13 +36,15 @@ def work(desk: Desk, session: Session) -> Stopped:
     try:
         while True:
             reply = session.ask(session.model.chat(messages))
-            messages.append({"role": "assistant", "content": reply.text})
+            messages.append({"role": "assistant", "content": without_reasoning(reply.text) or ""})
             messages.append({"role": "user", "content": _act_on(reply, desk, session)})
     except Stopped as stop:
         return stop
 
 
 def _act_on(reply: Reply, desk: Desk, session: Session) -> str:
+    if reply.finish_reason == FILTERED:
+        raise Stopped(StopReason.FILTERED)
     if reply.cut_off:
         return _CUT_OFF
     blocks = _BLOCK.findall((without_reasoning(reply.text) or "").replace("\r\n", "\n"))

@@ -59,10 +59,8 @@ class Attempts:
         }
 
     def spending(self) -> tuple[float, float | None]:
-        """In all, and on the dearest call."""
-        ((spent, dearest),) = self._run(
-            f"SELECT total(dollars), max(dollars) FROM calls WHERE {_OF_THIS_RUN}"
-        )
+        """On every call in the folder, even for tasks that are no longer chosen; and on the dearest."""
+        ((spent, dearest),) = self._run("SELECT total(dollars), max(dollars) FROM calls")
         return spent, dearest
 
     def reprice(self, price: Price) -> None:

@@ -15,6 +15,10 @@ def fenced(text: str, language: str = "python") -> str:
     return f"{fence}{language}\n{text.strip(chr(10)).rstrip()}\n{fence}"
 
 
+def as_comment(text: str) -> str:
+    return "".join(f"# {line}".rstrip() + "\n" for line in text.strip().splitlines())
+
+
 def statement(task: Task, needs: str = "") -> str:
     starter = task.starter.strip()
     request = "Complete this Python code." if task.request.strip() == starter else task.request.strip()
@@ -26,6 +30,6 @@ def for_code(task: Task, needs: str) -> Prompt:
     chat = f"{statement(task, needs)}\n\n{_ONE_BLOCK}"
     if task.request.strip() == task.starter.strip():
         return Prompt(chat, task.starter, stop_strings=_AFTER_A_BODY)
-    comment = "".join(f"# {line}".rstrip() + "\n" for line in f"{task.request.strip()}\n{needs}".splitlines())
+    comment = as_comment(f"{task.request.strip()}\n{needs}")
     stop_strings = _AFTER_A_BODY if task.starter.strip() else ("\n\n\n# ", "\nassert ", "\n```")
     return Prompt(chat, f"{comment}\n{task.starter}", stop_strings=stop_strings)

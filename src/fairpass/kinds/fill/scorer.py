@@ -16,6 +16,7 @@ from fairpass.kinds.stdio.scorer import StdioScorer
 
 _GAP = "<MISSING LINE>"
 _MOST_LINES = 2000
+_IN_A_SENTENCE = re.compile(r"`([^`\n]+)`")
 
 
 class FillScorer(Scorer):
@@ -30,7 +31,9 @@ class FillScorer(Scorer):
     def prompt(self, task: Task) -> Prompt:
         ask = f"One line is missing from this code, at {_GAP}. Reply with that line alone, in a code block."
         chat = "\n\n".join(filter(None, [task.request.strip(), prompts.fenced(self.program(_GAP)), ask]))
-        return Prompt(chat, self.prefix, "\n" + self.suffix, stop_strings=("\n",))
+        return Prompt(
+            chat, prompts.as_comment(task.request) + self.prefix, "\n" + self.suffix, stop_strings=("\n",)
+        )
 
     def program(self, line: str) -> str:
         return f"{self.prefix}{self.indent}{line}\n{self.suffix}"
@@ -42,9 +45,10 @@ class FillScorer(Scorer):
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
         reply = markdown.without_end_token(markdown.without_reasoning(attempt.text) or "")
         blocks = markdown.code_blocks(reply)
-        lines = [
-            line.strip() for line in re.split(r"[\r\n]", blocks[-1].text if blocks else "") if line.strip()
-        ]
+        quoted = _IN_A_SENTENCE.findall(reply) if "```" not in reply else []
+        is_prose = quoted and not source.compiles(self.program(reply.strip()))
+        text = max(quoted, key=len) if is_prose else blocks[-1].text if blocks else ""
+        lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()][:_MOST_LINES]
         line = self._choose(lines)
         repairs = ("took one line of several",) if len(lines) > 1 else ()
         compiled = (
@@ -62,12 +66,21 @@ class FillScorer(Scorer):
         return self.whole.score(task, self.program(code), context)
 
     def _choose(self, lines: list[str]) -> str:
-        """A chat model often repeats the code above the gap. Then the line after that is meant."""
-        above = [line.strip() for line in self.prefix.split("\n") if line.strip()]
+        """A chat model often repeats the code around the gap, or part of it."""
+        above, below, said = map(_code_lines, (self.prefix.split("\n"), self.suffix.split("\n"), lines))
+        known = {*above, *below}
 
-        def repeated_before(place: int) -> int:
-            pairs = zip(reversed(lines[:place]), reversed(above), strict=False)
-            return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        def fit(place: int) -> tuple[int, bool]:
+            return _alike(said[:place][::-1], above[::-1]) + _alike(said[place + 1 :], below), said[
+                place
+            ] not in known
 
-        lines = lines[max(range(min(len(lines), _MOST_LINES)), key=repeated_before, default=0) :]
-        return next((line for line in lines if not line.startswith("#")), "")
+        return said[max(range(len(said)), key=fit)] if said else ""
+
+
+def _code_lines(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if line.strip()[:1] not in ("", "#")]
+
+
+def _alike(these: list[str], those: list[str]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(these, those, strict=False)))

@@ -1,5 +1,6 @@
 """Grades a prediction by its value. Nothing that a model wrote is run: it must be a literal."""
 
+import ast
 import re
 from typing import Literal, Self
 
@@ -18,6 +19,7 @@ from fairpass.sandbox.guest.compare import matches
 
 _FENCED = re.compile(r"^[ \t]*```[\w+-]*[ \t]*\r?\n(.*?)(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
 _BEFORE_A_VALUE = re.compile(r"\) *==|\[ANSWER\]")
+_ASSERTION = re.compile(r"(?:^|`)[ \t]*(?=assert )", re.MULTILINE)
 _LAST_CHARACTERS, _MOST_TRIES = 20_000, 20
 
 
@@ -53,7 +55,7 @@ class PredictionScorer(Scorer):
         reply = markdown.without_end_token(markdown.without_reasoning(attempt.text) or "")
         blocks = _FENCED.findall(reply)
         answer = (blocks[-1] if blocks else reply)[-_LAST_CHARACTERS:]
-        found = _value_in(answer) if self.call else answer
+        found = _value_in(answer, self.call) if self.call else answer
         if attempt.cut_off:  # Half of a number, or of a list of lines, looks whole.
             return Extraction("", failure=Verdict(Reason.TRUNCATED, "the reply was cut off"), cut_off=True)
         if not found.strip():
@@ -77,13 +79,40 @@ class PredictionScorer(Scorer):
         return Verdict(Reason.WRONG_ANSWER, wrong) if wrong else Verdict(Reason.PASSED, score=1)
 
 
-def _value_in(answer: str) -> str:
-    """The right side of the last assertion; with none, the whole answer or its last line."""
-    starts = [found.end() for found in _BEFORE_A_VALUE.finditer(answer)]
-    if not starts:
-        tries = [answer, answer.strip().rpartition("\n")[2]]
-    else:
-        lines = answer[starts[-1] :].partition("[/ANSWER]")[0].strip().split("\n")
-        tries = ["\n".join(lines[:count]) for count in [*range(1, _MOST_TRIES), len(lines)]]
+def _value_in(answer: str, call: str) -> str:
+    """From the last assertion, if possible about that very call. With none, from how the answer ends."""
+    answer = answer.partition("[/ANSWER]")[0]
+    claims = [
+        claim
+        for found in list(_ASSERTION.finditer(answer))[-_MOST_TRIES:]
+        for claim in _claim(answer[found.end() :])
+    ]
+    asked = [ast.dump(node.value) for node in source.statements(call) if isinstance(node, ast.Expr)]
+    if claims:
+        on_the_call = [
+            one for one in claims if isinstance(one, ast.Compare) and [ast.dump(one.left)] == asked
+        ]
+        return _right_side((on_the_call or claims)[-1])
+    rest = [answer[found.end() :] for found in list(_BEFORE_A_VALUE.finditer(answer))[-1:]]
+    tries = [answer, *(_beginnings(*rest) if rest else [answer.strip().rpartition("\n")[2]])]
     trimmed = (cut for text in tries for cut in (text.strip(), text.strip().rstrip(".").strip("`*")))
     return next(filter(source.literal, trimmed), "")
+
+
+def _right_side(claim: ast.expr) -> str:
+    match claim:
+        case ast.Compare(ops=[ast.Eq() | ast.Is()], comparators=[value]) if source.literal(value):
+            return ast.unparse(value)
+    return ""
+
+
+def _claim(text: str) -> list[ast.expr]:
+    """What is asserted, if `text` starts with a whole assertion."""
+    tries = (cut for start in _beginnings(text) for cut in (start, start.partition("`")[0]))
+    parsed = next(filter(None, map(source.statements, tries)), [])
+    return [node.test for node in parsed[:1] if isinstance(node, ast.Assert)]
+
+
+def _beginnings(text: str) -> list[str]:
+    lines = text.strip().split("\n")
+    return ["\n".join(lines[:count]) for count in [*range(1, min(len(lines), _MOST_TRIES)), len(lines)]]

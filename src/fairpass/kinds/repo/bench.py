@@ -121,7 +121,7 @@ class Bench(NamedTuple):
         command = commands.with_targets(self._command, self.recipe, self.suite.ids, present)
         variables = {"PYTHONHASHSEED": str(self.context.seed), "JUNIT_XML": _JUNIT_XML}
         stale = set(workspace.read(report)) if report else set()
-        ending, reported = workspace.run(
+        ending, reported, _ = workspace.run(
             f"{self.built.setup}\n{self.built.before_tests}\n{command}", {**variables, **self.built.variables}
         )
         results = Results()
@@ -135,6 +135,8 @@ class Bench(NamedTuple):
 def _required(workspace: Workspace, patch: str, name: str) -> Changes:
     if not patch.strip():
         return {}
+    if "\n" not in patch.strip():
+        raise BrokenTask(f"{name} must be the text of a diff, not {patch.strip()[:80]!r}", Reason.BAD_LABEL)
     patched = workspace.try_patch(patch if patch.endswith("\n") else patch + "\n")
     if patched.complaint:
         raise BrokenTask(f"{name} does not apply: {' '.join(patched.complaint.split())}", Reason.BAD_LABEL)

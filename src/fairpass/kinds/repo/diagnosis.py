@@ -73,7 +73,10 @@ def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None])
         return reason, f"the tests did not {'all run' if run.results.tests else 'report'}: {last_line(said)}"
     advice = "" if failing.keys() & set(suite.fail_to_pass) else "\n--skip-missing grades without them."
     lacking = f"{counted(len(failing), 'listed test')}: {some_of(list(failing))}"
-    return Reason.BAD_LABEL, f"the run lacks {lacking}{advice}"
+    nearest = "".join(
+        f"\nThe nearest that ran is {name}" for name in run.results.nearest_to(next(iter(failing)))
+    )
+    return Reason.BAD_LABEL, f"the run lacks {lacking}{nearest}{advice}"
 
 
 def nearest_miss(failures: Mapping[str, BrokenTask]) -> BrokenTask:

@@ -34,8 +34,9 @@ def _read(results: Results, element: Element, suites: tuple[str, ...]) -> None:
 def _names(case: Element, suites: list[str]) -> list[str]:
     name, owner, file = (case.get(key, "").strip() for key in ("name", "classname", "file"))
     prefixes = filter(any, ([owner], [file], suites, suites[1:], suites[-1:]))
-    spellings = [joiner.join([*prefix, name]) for prefix in prefixes for joiner in _JOINERS]
-    return ["\t".join([file, *suites, owner, name]), name, *spellings]
+    names = dict.fromkeys([name, name.replace("&quot;", '"')])  # Node's reporter escapes it twice.
+    spellings = [joiner.join([*prefix, one]) for prefix in prefixes for joiner in _JOINERS for one in names]
+    return ["\t".join([file, *suites, owner, name]), *names, *spellings]
 
 
 def _status(case: Element) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "*.test.*", "*.spec.*", "*_test.go")
-_TESTS_ANYWHERE = ("tests", "__tests__")
+_TESTS_ANYWHERE = ("tests", "__tests__", "testdata", "test_data", "__snapshots__", "__fixtures__")
 _TESTS_AT_THE_TOP = ("test", "spec")
 _MAY_HOLD_TESTS = re.compile(r"(?:^|[_-])(?:tests?|testing|specs?)(?:$|[_-])", re.IGNORECASE)
 

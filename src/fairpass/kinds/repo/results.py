@@ -1,5 +1,6 @@
 """What the test runners reported, and which of their tests an id means. Printed text is never read."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 PASSED, XFAILED, SKIPPED, FAILED = _BEST_TO_WORST = ("passed", "xfailed", "skipped", "failed")
 
+_LONGEST_GUESS, _MOST_GUESSES = 300, 5000
 _PATH_AS_PARAMETER = re.compile(r"(.*?)\[/(?!/)[^*]*?([^/*]*)\]")
 
 
@@ -44,6 +46,9 @@ class Results:
         return {name: self.tests[name] for name in names} or {
             group: skip for group, skip in self._skipped_groups.items() if _is_within(test_id, group)
         }
+
+    def nearest_to(self, test_id: str) -> list[str]:
+        return difflib.get_close_matches(test_id[:_LONGEST_GUESS], list(self._spellings)[:_MOST_GUESSES], n=1)
 
     def read_channel(self, reported: str) -> None:
         for line in reported.split("\n"):

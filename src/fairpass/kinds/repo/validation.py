@@ -14,6 +14,7 @@ from fairpass.environments.recipe import Recipe
 from fairpass.kinds.common import running
 from fairpass.kinds.repo import commands, diagnosis
 from fairpass.kinds.repo.bench import Bench, DoesNotApply, TestRun, Trust
+from fairpass.kinds.repo.protection import is_test_file
 from fairpass.kinds.repo.results import SKIPPED, XFAILED
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
@@ -69,11 +70,19 @@ def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
             raise diagnosis.explain(before, suite, dict.fromkeys(suite.ids), "with no patch")
         standard = _held_to([before], suite, standard, suite.pass_to_pass, "with no patch")
         standard = _with_note(standard, "it has no reference, so nothing shows that it can be solved")
+    if given_settings := [path for path in trust.given if not is_test_file(path)]:
+        note = f"every patch is given the reference's changes to {some_of(given_settings)}"
+        standard = _with_note(standard, note)
     if editable := sorted(commands.doctest_files(suite.ids)):
         standard = _with_note(standard, f"a patch can edit the doctests in {some_of(editable)}")
     passing = [one for one in suite.fail_to_pass if not standard.shortfall(one, before.results)]
     if len(passing) == len(suite.fail_to_pass):
-        raise BrokenTask(f"with no patch, every target test passes: {some_of(passing)}", Reason.BAD_LABEL)
+        given = f" but the reference's to {some_of(list(trust.given))}, which is protected" * bool(
+            trust.given
+        )
+        raise BrokenTask(
+            f"with no patch{given}, every target test passes: {some_of(passing)}", Reason.BAD_LABEL
+        )
     if passing:
         standard = _with_note(standard, f"these target tests pass with no patch: {some_of(passing)}")
     return standard.model_copy(update={"passed_before": frozenset(passing)})

@@ -18,6 +18,8 @@ _MAX_CHANGED_BYTES = 256 << 20
 _GIT_APPLY = ["git", "apply", "--whitespace=nowarn"]
 # --forward, or `patch` would undo a change that is already there and call that success.
 _FUZZY = ["patch", "-p1", "--batch", "--forward", "--fuzz=5", "--no-backup-if-mismatch", "--reject-file=-"]
+_HAS_NO_PREFIX = re.compile(rb"^--- (?![ab]/)(\S+).*\n\+\+\+ \1\s|^diff --git (\S+) \2$", re.MULTILINE)
+_BINARY_WITHOUT_CONTENT = re.compile(rb"^Binary files .* differ\r?$", re.MULTILINE)
 
 File = Tuple[bytes, int]
 
@@ -90,6 +92,8 @@ def _refusal(complaint: str) -> Dict[str, Any]:
 
 def _tries(patch: bytes) -> Iterator[Tuple[str, List[str], bytes]]:
     """From the strictest to the loosest."""
+    if _HAS_NO_PREFIX.search(patch):
+        yield "applied it with no a/ and b/ before its paths", [*_GIT_APPLY, "-p0"], patch
     # A diff of a CRLF file has CRs on the file's lines only. On its own lines, they came in transit.
     if re.search(rb"^\+\+\+ .*\r$", patch, re.MULTILINE):
         patch = patch.replace(b"\r\n", b"\n")
@@ -99,14 +103,18 @@ def _tries(patch: bytes) -> Iterator[Tuple[str, List[str], bytes]]:
     yield "applied it ignoring changes of white space", [*_GIT_APPLY, "--ignore-whitespace"], patch
     yield "recounted the lines of its hunks", [*_GIT_APPLY, "--recount"], patch
     if shutil.which("patch"):
-        yield "applied it with a fuzz of up to 5 lines", _FUZZY, patch
+        left_out = ", without binary files whose content it lacks" * bool(
+            _BINARY_WITHOUT_CONTENT.search(patch)
+        )
+        yield "applied it with a fuzz of up to 5 lines" + left_out, _FUZZY, patch
 
 
 def _paths_named(patch: bytes, scratch: str) -> Set[str]:
     paths: Set[str] = set()
     for recount in ([], ["--recount"]):
-        for old_names in ([], ["--reverse"]):
-            status, listed = _run([*_GIT_APPLY, "--numstat", "-z", *recount, *old_names], patch, scratch)
+        unprefixed = [["-p0"], ["-p0", "--reverse"]] if _HAS_NO_PREFIX.search(patch) else []
+        for reading in ([], ["--reverse"], *unprefixed):
+            status, listed = _run([*_GIT_APPLY, "--numstat", "-z", *recount, *reading], patch, scratch)
             rows = listed.split(b"\0")[:-1] if status == 0 else []
             paths.update(os.fsdecode(row.split(b"\t", 2)[-1]) for row in rows)
         if paths:

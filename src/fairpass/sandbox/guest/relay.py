@@ -3,6 +3,7 @@
 So an agent reaches its model with no socket, and no network, that leads out of the sandbox.
 """
 
+import select
 import socket
 import socketserver
 import threading
@@ -26,7 +27,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self._ask_host = ask_host
         self._deadline = deadline
         self._asking = threading.Lock()
-        self._closed = False
+        self._closed = self.missed_an_answer = False
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -35,13 +36,14 @@ class Relay(socketserver.ThreadingTCPServer):
         """The host keeps the time while it has a request."""
         return self._closed or (not self._asking.locked() and time.monotonic() >= self._deadline)
 
-    def ask(self, request: Json) -> Optional[Json]:
+    def ask(self, request: Json, client: socket.socket) -> Optional[Json]:
         with self._asking:
             if self._closed:
                 return None
             answer = self._ask_host(request)
             self._deadline = time.monotonic() + answer["seconds_left"]
-            self._closed = answer["seconds_left"] <= 0
+            self.missed_an_answer = answer["is_late"] and _has_hung_up(client)
+            self._closed = self.missed_an_answer or answer["seconds_left"] <= 0
             return None if self._closed else answer
 
     def close(self) -> None:
@@ -55,13 +57,19 @@ class Relay(socketserver.ThreadingTCPServer):
         pass  # The agent has hung up, or is not speaking HTTP.
 
 
+def _has_hung_up(client: socket.socket) -> bool:
+    poll = select.poll()
+    poll.register(client, select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: Relay
     timeout = _PATIENCE_SECONDS
 
     def do_POST(self) -> None:
         request = {"path": self.path, "body": self._body().decode(errors="replace")}
-        answer = self.server.ask(request)
+        answer = self.server.ask(request, self.connection)
         if answer is None:
             with suppress(socket.timeout):
                 self.rfile.read(1)  # It is about to be ended, and should not act on an error first.

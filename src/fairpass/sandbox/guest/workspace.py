@@ -66,7 +66,8 @@ class Workspace:
         while results.read():
             pass
         os.close(results.fd)
-        return {"ending": dict(ending, stdout=output.text()), "reported": results.text()}
+        ending["stdout"], missed = output.text(), bool(relay and relay.missed_an_answer)
+        return {"ending": ending, "reported": results.text(), "missed_an_answer": missed}
 
     def read(self, pattern: str) -> List[str]:
         contents, room = [], _MAX_RESULT_BYTES

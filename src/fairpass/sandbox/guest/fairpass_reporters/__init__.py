@@ -17,6 +17,7 @@ CHANNEL = "/tmp/.fairpass/results"
 
 _HOOKS = {
     "_pytest.config": "for_pytest",
+    "unittest.case": "for_unittest",
     "unittest.result": "for_unittest",
     "sympy.testing.runtests": "for_sympy",
     "sympy.utilities.runtests": "for_sympy",

@@ -20,12 +20,21 @@ _STATUSES = {
 
 
 def hook(module: "Any") -> None:
+    if module.__name__ == "unittest.case":
+        module._ShouldStop.__init__ = _refuse_strangers
+        return
     listener = _Listener()
     _after(module.TestResult, "startTestRun", listener.begin)
     _after(module.TestResult, "stopTestRun", listener.finish)
     _after(module.TestResult, "addSubTest", listener.add_subtest)
     for method, status in _STATUSES.items():
         _after(module.TestResult, method, functools.partial(listener.add, status))
+
+
+def _refuse_strangers(exception: "Any", *arguments: "Any") -> None:
+    """unittest takes this exception, from anywhere, for the end of a test that has passed."""
+    if not sys._getframe(1).f_globals.get("__name__", "").startswith("unittest."):
+        raise AssertionError("the test was stopped before its end")
 
 
 def can_fail() -> bool:
