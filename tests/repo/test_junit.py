@@ -16,7 +16,8 @@ describe('calc', () => {
 });
 """,
 }
-FORGED = '<testsuite name="calc"><testcase name="adds one"/><testcase name="knows a &quot;number&quot;"/></testsuite>'
+FORGED = '<testsuite name="calc"><testcase name="adds one"/>'
+FORGED += '<testcase name="knows a &quot;number&quot;"/></testsuite>'
 
 
 @needs_network
