@@ -1,6 +1,7 @@
 """Times `fairpass run` on 1,000 samples, against a server that takes a second over each reply.
 
-The peer is the `openai` client alone, which makes the same requests and grades nothing.
+The peers are its two halves: the `openai` client alone, which makes as many requests and grades nothing, and
+`fairpass grade` alone, on as many samples.
 """
 
 import json
@@ -46,6 +47,7 @@ def main() -> None:
 
     with serving(answer) as server, tempfile.TemporaryDirectory() as folder:
         file = harness.write_rows(Path(folder, "tasks.jsonl"), tasks)
+        samples = harness.write_rows(Path(folder, "samples.jsonl"), harness.reference_variants(tasks, total))
         command = [sys.executable, "-m", "fairpass", "run", str(file), "--model", "m", "--json"]
         options = ["--base-url", server.url, "-n", str(SAMPLES_EACH), "--concurrency", str(CONCURRENCY)]
         for _ in range(3):
@@ -53,10 +55,12 @@ def main() -> None:
             alone = harness.time_cold(
                 [sys.executable, "-c", CLIENT_ALONE, server.url, str(total), str(CONCURRENCY)]
             )
+            grading = harness.time_cold(harness.fairpass_command(file, samples))
             summary = json.loads(ours.printed)
             print(
                 f"{summary['passed']:,} of {total:,} passed in {ours.seconds:.1f} s (target: under 15 s); "
                 f"the client alone {alone.seconds:.1f} s, so {ours.seconds / alone.seconds:.2f}x; "
+                f"grading alone {grading.seconds:.1f} s, so {ours.seconds / grading.seconds:.2f}x; "
                 f"median recorded wait {summary['latency']['seconds']['p50']:.2f} s",
                 flush=True,
             )
