@@ -104,6 +104,25 @@ def test_no_wording_of_an_example_gives_the_answer_away(run, serve, example):
         assert run([task], serve("8"), scenario="test-output", seed=seed).summary().passed == 1
 
 
+@pytest.mark.parametrize(
+    ("make", "case", "examples"),
+    [
+        (function_task, {"args": [4040], "expected": 4041}, "\nExample 1:\n\nInput: x = 4040\nOutput: 4041"),
+        (
+            stdio_task,
+            {"input": "4040\n", "output": "4041\n"},
+            "Sample Input 1\r\n4040\r\nSample Output 1\r\n4041",
+        ),
+    ],
+)
+def test_where_every_test_is_an_example_the_examples_are_cut(run, serve, make, case, examples):
+    task = make(cases=[case], examples=[case]) | {"request": f"Add one.{examples}\n\nNote\n4041 comes next."}
+    server = serve("4041")
+    assert only_result(run([task], server, scenario="test-output")).outcome == "pass"
+    assert "Add one." in server.last_seen()
+    assert "4041" not in server.last_seen()
+
+
 def test_tasks_that_do_not_fit_a_scenario_are_named(run, serve):
     by_chance = function_task(
         "chance", reference="import random\ndef inc(x): return random.random()", tests="assert inc(1) < 1"

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from fairpass.scenarios.reference import reference_of, shuffled
 _LONGEST_TEXT = 300
 _MOST_TRIES = 10
 _MARK = "\0"
+_EXAMPLES_HEADING = re.compile(r"(?:Sample Input|Examples?) ?\d*[:* \t\r]*$", re.MULTILINE)
 
 
 def execution(task: Task, context: Context) -> Task | None:
@@ -47,7 +49,20 @@ def test_output(task: Task, context: Context) -> Task | None:
     if not isinstance(scorer, FunctionScorer | StdioScorer) or scorer.checker:
         return None
     if isinstance(scorer, StdioScorer):
-        return _printed_output(task, scorer, context)
+        asking = _printed_output(task, scorer, context)
+    else:
+        asking = _returned_output(task, scorer, context)
+    if asking is None and scorer.examples and (heading := _EXAMPLES_HEADING.search(task.request)):
+        # All that follows goes too, since a later note may explain any of the examples.
+        hidden = {
+            "request": task.request[: heading.start()],
+            "scorer": scorer.model_copy(update={"examples": ()}),
+        }
+        return test_output(task.model_copy(update=hidden), context)
+    return asking
+
+
+def _returned_output(task: Task, scorer: FunctionScorer, context: Context) -> Task | None:
     statement, reference = prompts.statement(task), reference_of(task)
     examples = list(calls.in_prose(statement, scorer.entry_point))
     listed = [calls.from_stored(case.args).args for case in scorer.examples]
