@@ -1,6 +1,7 @@
 """Times what a trial adds to the bare test command, once its environment is built.
 
 The bare command runs in a patched tree with all its bytecode cached, with no sandbox and no network.
+The two take turns, since a shared machine's speed drifts by more than the difference.
 """
 
 import argparse
@@ -9,7 +10,10 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import harness
 
@@ -38,11 +42,12 @@ def trial_seconds(tasks: Path, task, trials: int, folder: Path) -> float:
         options = ["--only", task.id, "--workers", "1", "--out", tempfile.mkdtemp(dir=folder)]
         return seconds_of(harness.fairpass_command(tasks, samples, *options))
 
-    grade(1)  # Builds and validates.
     return (grade(trials + 1) - grade(1)) / trials
 
 
-def bare_seconds(task, trials: int, folder: Path) -> float:
+@contextmanager
+def bare_command(task, folder: Path) -> Iterator[Callable[[int], float]]:
+    """Gives a function that runs it so many times, and returns the mean seconds."""
     plan = next(inference.plans(task.environment, task.date, "pytest" in task.environment.test_command))
     with (
         WarmSandbox(backends.choose("bubblewrap")) as sandbox,
@@ -59,25 +64,31 @@ def bare_seconds(task, trials: int, folder: Path) -> float:
 
         def run(times: int) -> float:
             script = f"{define}\nfor _ in $(seq {times}); do {task.environment.test_command} || exit; done"
-            return seconds_of(["unshare", "-rn", "bash", "-c", script], cwd=tree, env=variables)
+            return seconds_of(["unshare", "-rn", "bash", "-c", script], cwd=tree, env=variables) / times
 
         run(1)
-        return run(trials) / trials
+        yield run
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=15)
-    trials = parser.parse_args().trials
+    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
     tasks = harness.data_file("tasks/swebench-sdist.jsonl")
     for task in read_tasks(tasks):
         if task.id in INSTANCES:
-            with tempfile.TemporaryDirectory() as folder:
-                ours = trial_seconds(tasks, task, trials, Path(folder))
-                bare = bare_seconds(task, trials, Path(folder))
+            with tempfile.TemporaryDirectory() as folder, bare_command(task, Path(folder)) as bare_seconds:
+                trial_seconds(tasks, task, 1, Path(folder))  # Validates.
+                pairs = [
+                    (trial_seconds(tasks, task, options.trials, Path(folder)), bare_seconds(options.trials))
+                    for _ in range(options.rounds)
+                ]
+            ours, bare = map(median, zip(*pairs, strict=True))
+            added = [trial - alone for trial, alone in pairs]
             print(
                 f"{task.id}: bare {bare:.2f} s, a trial {ours:.2f} s, {ours / bare:.2f}x; "
-                f"adds {ours - bare:.2f} s (target: under 0.5 s)",
+                f"adds {median(added):.2f} s ({min(added):.2f} to {max(added):.2f}; target: under 0.5 s)",
                 flush=True,
             )
 
