@@ -45,7 +45,7 @@ def test_cut_off_replies_are_counted_and_shown(grade):
     ]
     summary = grade([function_task()], [*rows, *samples(GOOD)]).summary()
     assert (summary.reasons, summary.rates["cut_off"].value) == ({"truncated": 2, "passed": 2}, 0.75)
-    assert summary.warnings == ["3 of 4 samples were cut off at a token limit."]
+    assert summary.warnings == ["3 of 4 samples were cut off at a limit."]
 
 
 def test_replies_ended_by_a_base_models_stop_string_draw_a_warning(grade):

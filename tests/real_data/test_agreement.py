@@ -1,10 +1,21 @@
-"""Public benchmarks and real models' samples, against verdicts from other graders."""
+"""Public benchmarks and real models' samples, against verdicts from other graders.
 
+Where a whole benchmark takes long, these take a part of it, and benchmarks/function_agreement.py takes all.
+"""
+
+import random
+from collections import Counter
+from math import comb
 from pathlib import Path
+from statistics import mean
 
 import pytest
+from projects import only_result
 
 from fairpass.formats.records import read_records
+from fairpass.formats.tasks import read_tasks
+
+SAMPLED = 25
 
 
 @pytest.fixture
@@ -16,40 +27,46 @@ def graded(grade, data):
     return run
 
 
-@pytest.mark.parametrize(
-    ("tasks", "count"),
-    [
-        ("HumanEval.jsonl.gz", 164),
-        ("HumanEvalPlus.jsonl.gz", 164),
-        ("mbpp.jsonl.gz", 974),
-        ("sanitized-mbpp.json.gz", 427),
-        ("MbppPlus.jsonl.gz", 378),
-    ],
-)
-def test_every_reference_passes(graded, tasks, count):
-    assert graded(tasks, "reference").summary().reasons == {"passed": count}
+@pytest.fixture
+def some_ids(data):
+    def chosen(tasks):
+        return random.Random(0).sample([task.id for task in read_tasks(data / "tasks" / tasks)], SAMPLED)
+
+    return chosen
 
 
 @pytest.mark.parametrize(
-    ("model", "passes"),
-    [("gpt4", 141), ("gpt35", 112), ("claude", 77), ("wizardlm30b", 48), ("starcoder_gpteacher", 56)],
+    "tasks",
+    ["HumanEval.jsonl", "HumanEvalPlus.jsonl", "mbpp.jsonl", "sanitized-mbpp.json", "MbppPlus.jsonl"],
 )
-def test_every_verdict_is_human_evals(graded, model, passes):
-    results = list(graded("HumanEval.jsonl.gz", f"samples/humaneval-{model}.jsonl.gz").results())
-    assert [one.task_id for one in results if (one.outcome == "pass") != one.extra["human_eval"]] == []
-    assert sum(one.outcome == "pass" for one in results) == passes
+def test_references_pass(graded, some_ids, tasks):
+    run = graded(f"{tasks}.gz", "reference", only=some_ids(f"{tasks}.gz"))
+    assert run.summary().reasons == {"passed": SAMPLED}
 
 
-def test_pass_at_k_is_human_evals(graded):
-    run = graded("HumanEval.jsonl.gz", "samples/humaneval-codegen16b-n20.jsonl.gz")
+@pytest.mark.parametrize(("model", "passes"), [("gpt4", 141), ("wizardlm30b", 48)])
+def test_every_verdict_is_human_evals_given_time(graded, model, passes):
+    files = ("HumanEval.jsonl.gz", f"samples/humaneval-{model}.jsonl.gz")
+    results = list(graded(*files).results())
+    differing = [one for one in results if (one.outcome == "pass") != one.extra["human_eval"]]
+    # The stored verdicts come from a machine that may be faster than this one.
+    assert {one.reason for one in differing} <= {"timeout"}
+    late = [only_result(graded(*files, only=[one.task_id], timeout=60)) for one in differing]
+    assert sum(one.outcome == "pass" for one in results + late) == passes
+
+
+def test_pass_at_k_is_human_evals(graded, some_ids):
+    chosen = some_ids("HumanEval.jsonl.gz")
+    run = graded("HumanEval.jsonl.gz", "samples/humaneval-codegen16b-n20.jsonl.gz", only=chosen)
     assert [one.task_id for one in run.results() if (one.outcome == "pass") != one.extra["human_eval"]] == []
-    scores = {k: score.value for k, score in run.summary().pass_at_k.items()}
-    assert scores == pytest.approx({1: 0.22043, 10: 0.49989}, abs=1e-5)
+    failures = Counter(one.task_id for one in run.results() if not one.extra["human_eval"])
+    expected = {k: mean(1 - comb(failures[task], k) / comb(20, k) for task in chosen) for k in (1, 10)}
+    assert {k: score.value for k, score in run.summary().pass_at_k.items()} == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("model", ["gpt4", "gpt35"])
-def test_every_verdict_is_evalplus_s_unless_the_speed_of_the_machine_decides(graded, model):
-    for one in graded("HumanEvalPlus.jsonl.gz", f"samples/humaneval-{model}.jsonl.gz").results():
+def test_verdicts_are_evalplus_s_unless_the_speed_of_the_machine_decides(graded, some_ids):
+    tasks = "HumanEvalPlus.jsonl.gz"
+    for one in graded(tasks, "samples/humaneval-gpt35.jsonl.gz", only=some_ids(tasks)).results():
         ours = [bool(one.metrics.get("base_pass")), one.outcome == "pass"]
         if one.metrics.get("cpu_seconds", 0) < 1:
             assert ours == [one.extra["evalplus_base"], one.extra["evalplus_plus"]], one.task_id

@@ -13,7 +13,8 @@ from fairpass.core.task import Environment, Frozen
 from fairpass.kinds.common.source import compiles
 
 REFERENCE_FACTOR = 4
-_MIN_REFERENCE_SECONDS = 30
+# Only to end a reference that hangs. On a slow core, one of MBPP+'s takes over 30 seconds on a single input.
+_MIN_REFERENCE_SECONDS = 120
 _MEGABYTE = 1 << 20
 _USUAL = Environment()
 _compiles = lru_cache(maxsize=8)(compiles)
