@@ -28,9 +28,11 @@ _DATA = os.environ.get("FAIRPASS_TEST_DATA") and Path(os.environ["FAIRPASS_TEST_
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_cache(tmp_path_factory, worker_id):
+    """One for all of pytest's processes, so that no environment is built twice."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FAIRPASS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FAIRPASS_CACHE", str((own if worker_id == "master" else own.parent) / "cache"))
         yield
 
 

@@ -84,6 +84,8 @@ def test_a_command_has_no_privilege_and_sees_nothing_of_the_users(sandbox, layou
     ],
 )
 def test_each_limit_has_its_own_reason(sandbox, layout, limit, script):
+    if limit == "memory_limit":  # Touching that much memory can itself take a second.
+        layout = layout._replace(limits=LIMITS._replace(cpu=10))
     assert run(sandbox, layout, script).limit == limit
 
 
