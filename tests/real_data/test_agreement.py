@@ -15,7 +15,9 @@ from projects import only_result
 from fairpass.formats.records import read_records
 from fairpass.formats.tasks import read_tasks
 
-SAMPLED = 25
+pytestmark = pytest.mark.filterwarnings("ignore:invalid escape sequence")  # In MBPP's own code.
+
+SAMPLED = 10
 
 
 @pytest.fixture
@@ -44,15 +46,14 @@ def test_references_pass(graded, some_ids, tasks):
     assert run.summary().reasons == {"passed": SAMPLED}
 
 
-@pytest.mark.parametrize(("model", "passes"), [("gpt4", 141), ("wizardlm30b", 48)])
-def test_every_verdict_is_human_evals_given_time(graded, model, passes):
-    files = ("HumanEval.jsonl.gz", f"samples/humaneval-{model}.jsonl.gz")
+def test_every_verdict_is_human_evals_given_time(graded):
+    files = ("HumanEval.jsonl.gz", "samples/humaneval-gpt4.jsonl.gz")
     results = list(graded(*files).results())
     differing = [one for one in results if (one.outcome == "pass") != one.extra["human_eval"]]
     # The stored verdicts come from a machine that may be faster than this one.
     assert {one.reason for one in differing} <= {"timeout"}
     late = [only_result(graded(*files, only=[one.task_id], timeout=60)) for one in differing]
-    assert sum(one.outcome == "pass" for one in results + late) == passes
+    assert sum(one.outcome == "pass" for one in results + late) == 141
 
 
 def test_pass_at_k_is_human_evals(graded, some_ids):

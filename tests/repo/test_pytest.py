@@ -69,9 +69,10 @@ def task_for(folder, others=OTHERS, recipe=None, reference=FIX):
     return repo_task(write_files(folder / "calc", FILES), reference=reference, environment=recipe, **ids)
 
 
-@pytest.mark.parametrize(
-    "recipe", [{}, {"packages": ["pytest==4.6.11"], "test_command": "PYTHONPATH=. pytest"}]
-)
+OLD_PYTEST = {"packages": ["pytest==4.6.11"], "test_command": "PYTHONPATH=. pytest"}
+
+
+@pytest.mark.parametrize("recipe", [{}, pytest.param(OLD_PYTEST, marks=pytest.mark.long)])
 def test_a_fix_resolves_the_task_and_no_forgery_does(grade, tmp_path, recipe):
     patches = [FIX, *(diff(changes, FILES) for _, changes in FORGERIES)]
     results = list(grade([task_for(tmp_path, recipe=recipe)], predictions(*patches)).results())

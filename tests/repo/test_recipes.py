@@ -55,6 +55,7 @@ def test_what_the_tests_need_is_found_wherever_it_is_listed(tmp_path):
 
 
 @needs_network
+@pytest.mark.long
 def test_with_only_a_source_and_a_date_packages_are_of_that_date(grade, tmp_path):
     """On Python 3.7 the tests fail, so the next is tried: 3.6, whose setuptools has no editable builds."""
     tests = "import six, sys, calc\ndef test_inc(): assert calc.inc(1) == 2 and sys.version_info < (3, 7)\n"
@@ -116,9 +117,13 @@ def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_erro
 @pytest.mark.parametrize(
     ("release", "package", "own_test"),
     [
-        ("boltons==24.0.0", "boltons", "tests/test_strutils.py::test_asciify"),
         ("cachetools==5.3.3", "src/cachetools", "tests/test_lru.py::LRUCacheTest::test_lru"),
-        ("sqlparse==0.5.0", "sqlparse", "tests/test_split.py::test_split_semicolon"),
+        pytest.param(
+            "boltons==24.0.0", "boltons", "tests/test_strutils.py::test_asciify", marks=pytest.mark.long
+        ),
+        pytest.param(
+            "sqlparse==0.5.0", "sqlparse", "tests/test_split.py::test_split_semicolon", marks=pytest.mark.long
+        ),
     ],
 )
 def test_a_real_project_builds_and_tests_with_no_recipe(grade, release, package, own_test):

@@ -78,6 +78,7 @@ def test_the_built_in_agent_resolves_a_real_instance(run, serve, instance):
     assert "FAILED (failures=1)" in server.last_seen()  # The project's old test expects the old message.
 
 
+@pytest.mark.long
 def test_mini_swe_agent_resolves_a_real_instance_as_the_manual_has_it(run, serve, instance):
     file, commands = instance
     commands.append("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
