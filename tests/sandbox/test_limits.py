@@ -42,6 +42,20 @@ def test_memory_that_forks_share_is_counted_once(judge):
     assert judge(stdio_task(environment={"memory_mb": 200}), code).reason == "passed"
 
 
+def test_forks_that_come_and_go_are_not_charged_for_shared_memory(judge):
+    code = """
+import os, time
+data = b'x' * (60 << 20)
+for _ in range(15):
+    for _ in range(6):
+        if not os.fork():
+            time.sleep(0.02)
+            os._exit(0)
+    for _ in range(6): os.wait()
+"""
+    assert judge(stdio_task(environment={"memory_mb": 130, "timeout": 20}), code).reason == "passed"
+
+
 def test_disk_is_added_up_over_files(judge):
     code = "for name in 'abcd': open(name, 'wb').write(bytes(1 << 20))"
     assert judge(stdio_task(environment=TIGHT), code).reason == "disk_limit"

@@ -11,6 +11,7 @@ else:
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_MEMORY_READINGS = 2
 
 
 class Jail(Protocol):
@@ -84,7 +85,20 @@ def list_processes() -> List[Process]:
 def _proportional_bytes(process: Process) -> int:
     """Resident memory with shared pages split among their users, so that forks are not counted twice."""
     _, found, rest = _read(f"/proc/{process.pid}/smaps_rollup").partition(b"\nPss:")
-    return int(rest.split()[0]) * 1024 if found else process.resident_bytes
+    if found:
+        return int(rest.split()[0]) * 1024
+    stat = _stat(f"/proc/{process.pid}")  # It hides its maps, or has ended since it was listed.
+    return int(stat[21]) * _PAGE_BYTES if stat else 0
+
+
+def _uses_more_than(memory: int, tree: List[Process]) -> bool:
+    """A fork or an exit moves the shares while they are being read, so each process's least counts."""
+    least = [process.resident_bytes for process in tree]
+    for _ in range(_MEMORY_READINGS):
+        if sum(least) <= memory:
+            return False
+        least = [min(so_far, _proportional_bytes(process)) for so_far, process in zip(least, tree)]
+    return sum(least) > memory
 
 
 def wall_limit(cpu_seconds: float) -> float:
@@ -138,11 +152,9 @@ class Meter:
         self.runnable = any(process.runnable for process in self._tree)
 
     def exceeded(self) -> Optional[str]:
-        memory = self._limits["memory"]
         if sum(process.threads for process in self._tree) > self._limits["processes"]:
             return "process_limit"
-        resident = sum(process.resident_bytes for process in self._tree)
-        if resident > memory and sum(map(_proportional_bytes, self._tree)) > memory:
+        if _uses_more_than(self._limits["memory"], self._tree):
             return "memory_limit"
         if self.cpu_seconds > self._cpu_deadline:
             return "timeout"
