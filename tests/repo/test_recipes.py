@@ -92,6 +92,7 @@ def publish(folder, version, code):
 
 
 @needs_network
+@pytest.mark.long
 def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_error(grade, tmp_path):
     project = write_files(
         tmp_path / "calc", FILES | {"tests/test_calc.py": f"from {HELPER} import f\n" + UNITTESTS}
@@ -114,16 +115,13 @@ def test_a_new_release_changes_nothing_until_it_is_asked_for_and_is_then_an_erro
 
 
 @needs_network
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("release", "package", "own_test"),
     [
+        ("boltons==24.0.0", "boltons", "tests/test_strutils.py::test_asciify"),
         ("cachetools==5.3.3", "src/cachetools", "tests/test_lru.py::LRUCacheTest::test_lru"),
-        pytest.param(
-            "boltons==24.0.0", "boltons", "tests/test_strutils.py::test_asciify", marks=pytest.mark.long
-        ),
-        pytest.param(
-            "sqlparse==0.5.0", "sqlparse", "tests/test_split.py::test_split_semicolon", marks=pytest.mark.long
-        ),
+        ("sqlparse==0.5.0", "sqlparse", "tests/test_split.py::test_split_semicolon"),
     ],
 )
 def test_a_real_project_builds_and_tests_with_no_recipe(grade, release, package, own_test):

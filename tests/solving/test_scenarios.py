@@ -3,7 +3,7 @@ import re
 
 import pytest
 from projects import only_result
-from scripted import Says, block, by_turn
+from scripted import Says, block, by_turn, in_order
 from support import BAD, GOOD, function_task, stdio_task
 
 import fairpass
@@ -49,7 +49,6 @@ def test_repair_uses_a_tasks_own_examples_and_warns_where_there_are_none(run, se
     assert "No public test for 1 task" in finished.summary().warnings[0]
 
 
-@pytest.mark.parametrize("scenario", ["execution", "test-output"])
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
@@ -69,9 +68,14 @@ def test_repair_uses_a_tasks_own_examples_and_warns_where_there_are_none(run, se
         (Says("inc(4040) == 4041", "length"), "truncated"),
     ],
 )
-def test_a_prediction_must_be_the_right_literal(run, serve, scenario, reply, reason):
-    server = serve(reply)
-    assert only_result(run([INC], server, scenario=scenario)).reason == reason
+def test_a_prediction_must_be_the_right_literal(run, serve, reply, reason):
+    assert only_result(run([INC], serve(reply), scenario="test-output")).reason == reason
+
+
+@pytest.mark.parametrize("scenario", ["execution", "test-output"])
+def test_a_prediction_is_asked_of_the_code_or_of_the_request(run, serve, scenario):
+    server = serve(in_order("4041", "4039"))
+    assert run([INC], server, scenario=scenario, n=2).summary().reasons == {"passed": 1, "wrong_answer": 1}
     assert "4041" not in server.last_seen()
     assert ("x + step" in server.last_seen()) == (scenario == "execution")
     assert ("Add one" in server.last_seen()) == (scenario == "test-output")
