@@ -37,7 +37,7 @@ def read(path):
         ("s.json", LINES.rstrip().encode()),
         ("s.jsonl", json.dumps(ROWS, indent=2).encode()),
         ("s.json", json.dumps({"samples": ROWS}).encode()),
-        ("S.JSONL.GZ", gzip.compress(LINES.encode())),
+        ("S.JSONL.GZ", gzip.compress(LINES.encode(), mtime=0)),
         (
             "s.toml",
             b'[[samples]]\ntask_id="a"\ncompletion="\\u00e9\\u2028\\n"\n[[samples]]\ntask_id="b"\ncompletion=""',
@@ -66,7 +66,7 @@ def test_parquet(tmp_path):
         ("s.json", b"[" * 200 + b"]" * 200, "nested more than 100"),
         ("s.json", b'{"a":' * 100_000, "nested more than 100"),
         ("s.json", b'{"a": ' + b"1" * 200_000 + b"}", "more than 100,000 digits"),
-        ("s.jsonl.gz", gzip.compress(LINES.encode())[:-20], "cannot read .*s.jsonl.gz"),
+        ("s.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)[:-20], "cannot read .*s.jsonl.gz"),
         ("s.jsonl.gz", LINES.encode(), "Not a gzipped file"),
         ("s.parquet", LINES.encode(), "not a readable Parquet file"),
         ("s.toml", b"a = 1\nb = \n", "line 2"),
