@@ -1,6 +1,5 @@
 """Makes the attempts that a store lacks, many at once, and hands each on to be graded as it ends."""
 
-import math
 import queue
 import threading
 from collections.abc import Iterator
@@ -60,9 +59,8 @@ class Solving:
                 layers = stack.enter_context(Layers())
                 kit = agents.with_packages(self._kit, self._solver.install, sandbox, layers)
             attempts, pace = self._store.attempts, self._pace
-            # With any budget the first call goes alone, and shows whether a limit has a price to go by.
-            unpriced = math.inf if self._solver.stop.dollars and not pace.price else None
-            budget = Budget(pace.budget or unpriced, *attempts.spending())
+            may_lack_a_price = bool(self._solver.stop.dollars) and not pace.price
+            budget = Budget(pace.budget, *attempts.spending(), first_alone=may_lack_a_price)
             endpoint = stack.enter_context(self._endpoint)
             line = Line(self._solver.model, endpoint, budget, pace.price, pace.stream, attempts)
             attempter = Attempter(self._solver, self._settings, line, kit, self._borrow)

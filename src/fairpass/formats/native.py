@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fairpass.core.task import Task
+from fairpass.core.task import Scorer, Task
 from fairpass.environments.recipe import Recipe
 from fairpass.formats.dates import parse_date
-from fairpass.formats.record import Record, field_name
+from fairpass.formats.record import FORMAT_VERSION, Record, field_name
 from fairpass.formats.tagging import tag_scorer
 from fairpass.kinds import SCORERS
 
@@ -77,21 +77,39 @@ def build_task(fields: Mapping[str, Any]) -> Task:
 
 
 def explain(error: ValidationError, *within: str) -> str:
-    problems = []
-    for problem in error.errors()[:3]:
-        place = ".".join(map(str, (*within, *problem["loc"])))
-        said = {
-            "missing": " is missing",
-            "tuple_type": " must be a list",
-            "extra_forbidden": " belongs under `environment`"
-            if within == ("scorer",) and problem["loc"][0] in Recipe.model_fields
-            else " is not a known field",
-            "string_pattern_mismatch": " is not a Python name"
-            if "scorer" in within
-            else " has a character it may not",
-        }.get(problem["type"], f": {problem['msg'].removeprefix('Value error, ')}")
-        problems.append(f"`{place}`{said}")
-    return "; ".join(problems)
+    return "; ".join(_explain_one(problem, within) for problem in error.errors()[:3])
+
+
+def _explain_one(problem: Mapping[str, Any], within: tuple[str, ...]) -> str:
+    place = f"`{'.'.join(map(str, (*within, *problem['loc'])))}`"
+    match problem["type"]:
+        case "missing":
+            return f"{place} is missing"
+        case "tuple_type":
+            return f"{place} must be a list"
+        case "extra_forbidden" if within == ("scorer",) and problem["loc"][0] in Recipe.model_fields:
+            return f"{place} belongs under `environment`"
+        case "extra_forbidden":
+            return f"{place} is not a known field"
+        case "string_pattern_mismatch" if "scorer" in within:
+            return f"{place} is not a Python name"
+        case "string_pattern_mismatch":
+            return f"{place} has a character it may not"
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}"
+
+
+def write_task(task: Task) -> dict[str, Any]:
+    """As a person would write it, with nothing that goes without saying."""
+    fields = task.model_dump(exclude_defaults=True)
+    fields["scorer"] = _with_kinds(task.scorer)
+    if task.date:
+        fields["date"] = task.date.isoformat()
+    return {"format": FORMAT_VERSION, **fields}
+
+
+def _with_kinds(scorer: Scorer) -> dict[str, Any]:
+    inner = {name: _with_kinds(part) for name, part in scorer if isinstance(part, Scorer)}
+    return {"kind": scorer.kind, **scorer.model_dump(exclude_defaults=True), **inner}
 
 
 def task_to_json(task: Task) -> str:

@@ -12,8 +12,11 @@ class OverBudget(Exception):
 class Budget:
     """A call's cost is known only afterwards, so each reserves as much as the dearest so far."""
 
-    def __init__(self, dollars: float | None, spent: float, dearest: float | None) -> None:
-        self.dollars = dollars
+    def __init__(
+        self, dollars: float | None, spent: float = 0, dearest: float | None = None, first_alone: bool = False
+    ) -> None:
+        """`first_alone`: even with no budget, no call starts until one has shown that it has a price."""
+        self.dollars, self._first_alone = dollars, first_alone or dollars is not None
         self._spent, self._dearest = spent, dearest
         self._under_way = 0
         self._changed = threading.Condition()
@@ -39,8 +42,8 @@ class Budget:
             self._dearest = max(dollars, self._dearest or 0)
 
     def _has_room(self) -> bool:
+        if self._dearest is None:
+            return not (self._first_alone and self._under_way)
         if self.dollars is None:
             return True
-        if self._dearest is None:
-            return not self._under_way
         return round(self._spent + (self._under_way + 1) * self._dearest, 12) <= self.dollars

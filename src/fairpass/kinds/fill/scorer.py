@@ -43,11 +43,7 @@ class FillScorer(Scorer):
         return self.model_copy(update={"whole": whole})
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
-        reply = markdown.without_end_token(markdown.without_reasoning(attempt.text) or "")
-        blocks = markdown.code_blocks(reply)
-        quoted = _IN_A_SENTENCE.findall(reply) if "```" not in reply else []
-        is_prose = quoted and not source.compiles(self.program(reply.strip()))
-        text = max(quoted, key=len) if is_prose else blocks[-1].text if blocks else ""
+        text = self._code_in(markdown.without_end_token(markdown.without_reasoning(attempt.text) or ""))
         lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()][:_MOST_LINES]
         line = self._choose(lines)
         repairs = ("took one line of several",) if len(lines) > 1 else ()
@@ -55,7 +51,8 @@ class FillScorer(Scorer):
             source.compile_or_explain(self.program(line)) if line else "the reply holds no line of code"
         )
         if isinstance(compiled, str):
-            reason = Reason.TRUNCATED if attempt.cut_off else Reason.SYNTAX_ERROR if line else Reason.NO_CODE
+            fault = Reason.SYNTAX_ERROR if line else Reason.NO_CODE
+            reason = Reason.TRUNCATED if attempt.cut_off else fault
             return Extraction(line, repairs, Verdict(reason, compiled), cut_off=attempt.cut_off)
         return Extraction(line, repairs, None, source.fingerprint(compiled), attempt.cut_off)
 
@@ -65,15 +62,21 @@ class FillScorer(Scorer):
     def score(self, task: Task, code: str, context: Context) -> Verdict:
         return self.whole.score(task, self.program(code), context)
 
+    def _code_in(self, reply: str) -> str:
+        quoted = _IN_A_SENTENCE.findall(reply) if "```" not in reply else []
+        if quoted and not source.compiles(self.program(reply.strip())):
+            return str(max(quoted, key=len))
+        blocks = markdown.code_blocks(reply)
+        return blocks[-1].text if blocks else ""
+
     def _choose(self, lines: list[str]) -> str:
         """A chat model often repeats the code around the gap, or part of it."""
         above, below, said = map(_code_lines, (self.prefix.split("\n"), self.suffix.split("\n"), lines))
         known = {*above, *below}
 
         def fit(place: int) -> tuple[int, bool]:
-            return _alike(said[:place][::-1], above[::-1]) + _alike(said[place + 1 :], below), said[
-                place
-            ] not in known
+            repeated = _alike(said[:place][::-1], above[::-1]) + _alike(said[place + 1 :], below)
+            return repeated, said[place] not in known
 
         return said[max(range(len(said)), key=fit)] if said else ""
 

@@ -77,12 +77,10 @@ def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
         standard = _with_note(standard, f"a patch can edit the doctests in {some_of(editable)}")
     passing = [one for one in suite.fail_to_pass if not standard.shortfall(one, before.results)]
     if len(passing) == len(suite.fail_to_pass):
-        given = f" but the reference's to {some_of(list(trust.given))}, which is protected" * bool(
-            trust.given
-        )
-        raise BrokenTask(
-            f"with no patch{given}, every target test passes: {some_of(passing)}", Reason.BAD_LABEL
-        )
+        when = "with no patch"
+        if trust.given:
+            when += f" but the reference's to {some_of(list(trust.given))}, which is protected"
+        raise BrokenTask(f"{when}, every target test passes: {some_of(passing)}", Reason.BAD_LABEL)
     if passing:
         standard = _with_note(standard, f"these target tests pass with no patch: {some_of(passing)}")
     return standard.model_copy(update={"passed_before": frozenset(passing)})

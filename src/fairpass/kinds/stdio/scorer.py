@@ -17,6 +17,7 @@ from fairpass.kinds.stdio.compare import Comparison, difference, shorten
 
 _SUITE = "tests"
 _KEPT_OUTPUT = 2000
+_CHECKER_SECONDS = 30
 _A_PROGRAM = "Write it as a Python program that reads standard input and prints to standard output."
 
 _CHECKER_DRIVER = """\
@@ -108,7 +109,7 @@ class StdioScorer(Scorer):
         ending = context.sandbox.run(
             running.runnable(_CHECKER_DRIVER, "", context.seed),
             json.dumps([self.checker, case.input, case.output, printed]),
-            running.task_code_limits(task.environment, running.seconds_for_reference(task.environment)),
+            running.task_code_limits(task.environment, max(_CHECKER_SECONDS, 10 * task.environment.timeout)),
         )
         if ending.limit or ending.status:
             raise BrokenTask(f"the checker failed: {ending.limit or _last_line(ending.stderr) or 'it ended'}")

@@ -103,16 +103,16 @@ def _tries(patch: bytes) -> Iterator[Tuple[str, List[str], bytes]]:
     yield "applied it ignoring changes of white space", [*_GIT_APPLY, "--ignore-whitespace"], patch
     yield "recounted the lines of its hunks", [*_GIT_APPLY, "--recount"], patch
     if shutil.which("patch"):
-        left_out = ", without binary files whose content it lacks" * bool(
-            _BINARY_WITHOUT_CONTENT.search(patch)
-        )
-        yield "applied it with a fuzz of up to 5 lines" + left_out, _FUZZY, patch
+        method = "applied it with a fuzz of up to 5 lines"
+        if _BINARY_WITHOUT_CONTENT.search(patch):
+            method += ", without binary files whose content it lacks"
+        yield method, _FUZZY, patch
 
 
 def _paths_named(patch: bytes, scratch: str) -> Set[str]:
     paths: Set[str] = set()
+    unprefixed = [["-p0"], ["-p0", "--reverse"]] if _HAS_NO_PREFIX.search(patch) else []
     for recount in ([], ["--recount"]):
-        unprefixed = [["-p0"], ["-p0", "--reverse"]] if _HAS_NO_PREFIX.search(patch) else []
         for reading in ([], ["--reverse"], *unprefixed):
             status, listed = _run([*_GIT_APPLY, "--numstat", "-z", *recount, *reading], patch, scratch)
             rows = listed.split(b"\0")[:-1] if status == 0 else []
