@@ -3,11 +3,12 @@
 import datetime
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import SupportsIndex, TypedDict
 
 from fairpass.core.errors import InputError
+from fairpass.core.solving import Price
 from fairpass.engine.pool import Progress, usable_cores
 from fairpass.engine.run import Order
 from fairpass.engine.settings import Settings
@@ -41,8 +42,8 @@ def order_from(options: Options, field: str | None = None, deadline: float | Non
         raise TypeError(f"there is no option called {min(unknown)!r}")
     settings = Settings(
         only=_ids(options.get("only")),
-        since=_day(options.get("since")),
-        until=_day(options.get("until")),
+        since=checked_day(options.get("since")),
+        until=checked_day(options.get("until")),
         field=field,
         timeout=options.get("timeout"),
         memory_mb=options.get("memory_mb"),
@@ -54,9 +55,7 @@ def order_from(options: Options, field: str | None = None, deadline: float | Non
         images=options.get("images", True),
         sandbox=options.get("sandbox"),
     )
-    out, workers = options.get("out"), options.get("workers")
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"the number of workers must be from 1 to {MAX_WORKERS}")
+    out, workers = options.get("out"), checked_workers(options.get("workers"))
     if out == "":
         raise InputError("--out is empty")
     summary_defaults = {
@@ -65,7 +64,7 @@ def order_from(options: Options, field: str | None = None, deadline: float | Non
         "deadline": checked_deadline(deadline),
     }
     folder = None if out is None else Path(out)
-    return Order(folder, settings, workers or usable_cores(), summary_defaults, options.get("progress"))
+    return Order(folder, settings, workers, summary_defaults, options.get("progress"))
 
 
 def sizes(k: Iterable[int] | None) -> list[int]:
@@ -81,6 +80,20 @@ def checked_deadline(seconds: float | None) -> float | None:
     return seconds
 
 
+def checked_price(rates: Sequence[float] | None) -> Price | None:
+    if rates is None:
+        return None
+    if len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
+        raise InputError("--price is the dollars for a million tokens: INPUT,OUTPUT or INPUT,OUTPUT,CACHED")
+    return Price(rates[0], rates[1], rates[2] if len(rates) == 3 else rates[0])
+
+
+def checked_workers(workers: int | None) -> int:
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"the number of workers must be from 1 to {MAX_WORKERS}")
+    return workers or usable_cores()
+
+
 def _ids(only: Iterable[str] | None) -> tuple[str, ...]:
     ids = (only,) if isinstance(only, str) else tuple(map(str, () if only is None else only))
     if only is not None and not ids:
@@ -88,7 +101,7 @@ def _ids(only: Iterable[str] | None) -> tuple[str, ...]:
     return ids
 
 
-def _day(written: datetime.date | str | None) -> datetime.date | None:
+def checked_day(written: datetime.date | str | None) -> datetime.date | None:
     try:
         return None if written is None else parse_date(written)
     except ValueError as error:

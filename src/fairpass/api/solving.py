@@ -1,16 +1,14 @@
 """`fairpass.run`."""
 
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from pydantic import ValidationError
 
-from fairpass.api.options import Options, order_from
+from fairpass.api.options import Options, checked_price, order_from
 from fairpass.api.runs import Run
 from fairpass.core.errors import InputError
-from fairpass.core.solving import Price
 from fairpass.engine.run import solve_into
 from fairpass.engine.solver import Pace, Solver
 from fairpass.formats.tasks import Source
@@ -70,7 +68,12 @@ def run(
     try:
         solver = Solver.model_validate(choices)
         pace = Pace(
-            n=n, concurrency=concurrency, retries=retries, stream=stream, budget=budget, price=_price(price)
+            n=n,
+            concurrency=concurrency,
+            retries=retries,
+            stream=stream,
+            budget=budget,
+            price=checked_price(price),
         )
     except ValidationError as error:
         raise InputError(_in_terms_of_options(error)) from None
@@ -79,14 +82,6 @@ def run(
 
 def _texts(given: Iterable[str | os.PathLike[str]]) -> list[str]:
     return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
-
-
-def _price(rates: Sequence[float] | None) -> Price | None:
-    if rates is None:
-        return None
-    if len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
-        raise InputError("--price is the dollars for a million tokens: INPUT,OUTPUT or INPUT,OUTPUT,CACHED")
-    return Price(rates[0], rates[1], rates[2] if len(rates) == 3 else rates[0])
 
 
 def _in_terms_of_options(error: ValidationError) -> str:

@@ -49,6 +49,14 @@ Sandbox = Annotated[
 Deadline = Annotated[
     str | None, Option(metavar="TIME", help="Also report pass@1 within this wait, such as 1s or 300ms.")
 ]
+BaseUrl = Annotated[
+    str | None,
+    Option(metavar="URL", help="An OpenAI-compatible endpoint. By default, OPENAI_BASE_URL or OpenAI's."),
+]
+Budget = Annotated[float | None, Option(metavar="DOLLARS", help="For the whole run.")]
+Price = Annotated[
+    str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens. By default, the list price.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 
 
@@ -60,7 +68,7 @@ def for_grading(context: typer.Context) -> "Options":
         "workers": given["workers"],
         "k": parse_k(given["k"]),
         "similarity": given["similarity"],
-        "only": _ids(context),
+        "only": parse_ids(context),
         "since": given["since"],
         "until": given["until"],
         "timeout": given["timeout"],
@@ -91,7 +99,16 @@ def parse_time(written: str | None, option: str) -> float | None:
     return float(found[1]) * _SECONDS_IN[found[2]]
 
 
-def _ids(context: typer.Context) -> list[str] | None:
+def parse_price(written: str | None) -> list[float] | None:
+    try:
+        return None if written is None else [float(rate.strip(" $")) for rate in re.split("[,/]", written)]
+    except ValueError:
+        raise InputError(
+            f"--price takes dollars for a million tokens, such as 2.5,10, not {written!r}"
+        ) from None
+
+
+def parse_ids(context: typer.Context) -> list[str] | None:
     """An option takes one value, so the further ids after --only arrive as extra arguments."""
     only = context.params["only"]
     if context.args and not only:

@@ -1,5 +1,4 @@
 import json
-import re
 from typing import Annotated, Any
 
 import typer
@@ -14,10 +13,7 @@ def run(
     context: typer.Context,
     tasks: options.Tasks,
     model: Annotated[str, Option(metavar="NAME", help="As the endpoint knows it.")],
-    base_url: Annotated[
-        str | None,
-        Option(metavar="URL", help="An OpenAI-compatible endpoint. By default, OPENAI_BASE_URL or OpenAI's."),
-    ] = None,
+    base_url: options.BaseUrl = None,
     n: Annotated[int, Option("-n", metavar="N", help="Samples for each task.")] = 1,
     temperature: Annotated[float | None, Option(metavar="T", help="By default, the endpoint's.")] = None,
     top_p: Annotated[float | None, Option(metavar="P", help="By default, the endpoint's.")] = None,
@@ -55,10 +51,8 @@ def run(
     time_limit: Annotated[
         str | None, Option(metavar="TIME", help="For one attempt, such as 90s or 10m.")
     ] = None,
-    budget: Annotated[float | None, Option(metavar="DOLLARS", help="For the whole run.")] = None,
-    price: Annotated[
-        str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens. By default, the list price.")
-    ] = None,
+    budget: options.Budget = None,
+    price: options.Price = None,
     deadline: options.Deadline = None,
     concurrency: Annotated[int, Option(metavar="N", help="Attempts at once.")] = 8,
     retries: Annotated[int, Option(metavar="N", help="Further tries while the endpoint is busy.")] = 7,
@@ -108,7 +102,7 @@ def run(
             cost_limit=cost_limit,
             time_limit=options.parse_time(time_limit, "--time-limit"),
             budget=budget,
-            price=_rates(price),
+            price=options.parse_price(price),
             deadline=options.parse_time(deadline, "--deadline"),
             concurrency=concurrency,
             retries=retries,
@@ -130,12 +124,3 @@ def _fields(written: str | None) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError("""--extra takes a JSON object, such as '{"reasoning_effort": "low"}'""")
     return fields
-
-
-def _rates(written: str | None) -> list[float] | None:
-    try:
-        return None if written is None else [float(rate.strip(" $")) for rate in re.split("[,/]", written)]
-    except ValueError:
-        raise InputError(
-            f"--price takes dollars for a million tokens, such as 2.5,10, not {written!r}"
-        ) from None

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
@@ -17,6 +18,12 @@ _INTERRUPTED = 130
 
 @contextmanager
 def grading() -> Iterator[Callable[[int, int], None]]:
+    with working() as progress:
+        yield partial(progress, "Grading")
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, int, int | None], None]]:
     from fairpass.report.terminal import progress_bar
 
     try:

@@ -64,6 +64,9 @@ TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
 BASE_SUITE = "base"
 """A benchmark's original tests, where others have been added to them."""
 
+PLUS_SUITE = "plus"
+"""Those that were added."""
+
 BASE_PASS = "base_pass"
 """The metric that is 1 when those tests passed."""
 

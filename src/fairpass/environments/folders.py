@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from fairpass.core.errors import InputError
 from fairpass.environments import git
 
 MAX_FILES = 500_000
+MANIFEST = ".jsonl.manifest"
+"""How the name of a task set's manifest ends."""
 
 _LITTER = {".git", ".hg", ".svn", ".tox", ".nox", "__pycache__", "node_modules", "fairpass-runs"}
 _LITTER |= {".pytest_cache", ".mypy_cache", ".ruff_cache"}
@@ -22,15 +24,21 @@ def is_run(folder: Path) -> bool:
     return (folder / "run.sqlite").is_file()
 
 
+def task_sets_among(names: Iterable[str]) -> set[str]:
+    """The files that `make` wrote, which hold answers."""
+    manifests = {name for name in names if name.endswith(MANIFEST)}
+    return manifests | {os.path.splitext(name)[0] for name in manifests}
+
+
 def files_of(folder: Path, withheld: Sequence[str]) -> list[str]:
-    """Without history, caches, virtual environments, runs, and what git is told to ignore."""
+    """Without history, caches, virtual environments, runs, task sets and what git is told to ignore."""
     unwanted = {*withheld, *git.ignored_in(folder)}
     names: list[str] = []
     for name in _walk(folder, "", unwanted):
         names.append(name)
         if len(names) > MAX_FILES:
             raise InputError(f"{folder} has more than {MAX_FILES:,} files")
-    return sorted(names)
+    return sorted(set(names) - task_sets_among(names))
 
 
 def _walk(folder: Path, prefix: str, unwanted: set[str]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from fairpass.sandbox.layers import Layers
 _SECONDS = 3600
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.autocrlf=false", "gc.auto=0")
 _VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "LC_ALL": "C"}
+_VARIABLES |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
 # Such variables are set within a git hook, and would point every command at the user's repository.
 _POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
@@ -30,21 +31,41 @@ def export(address: str, commit: str, tree: Path, layers: Layers) -> datetime.da
     tree.mkdir()
     # Not `git archive`, which leaves out whatever a project marks export-ignore: often its tests.
     index = str(tree.with_name("index"))
-    _git(store, f"--work-tree={tree}", "read-tree", "--reset", "-u", found, GIT_INDEX_FILE=index)
+    run(store, f"--work-tree={tree}", "read-tree", "--reset", "-u", found, GIT_INDEX_FILE=index)
     os.unlink(index)
-    return datetime.date.fromisoformat(_git(store, "log", "-1", "--format=%cs", found))
+    return datetime.date.fromisoformat(run(store, "log", "-1", "--format=%cs", found))
 
 
 def full_name(repository: Path, commit: str) -> str | None:
     with suppress(BrokenTask):
-        return _git(repository, "rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
+        return run(repository, "rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}")
     return None
+
+
+def is_repository(folder: Path) -> bool:
+    """Its top, and not a folder within one."""
+    return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
+
+
+def remote_name(address: str, branch: str) -> str:
+    """The commit that a branch or a tag is now at. Anything else is returned as it is."""
+    listed = run(Path(), "ls-remote", "--", address, branch, f"{branch}^{{}}").split("\n")
+    peeled = [line for line in listed if line.endswith("^{}")]
+    return (peeled or listed)[0].partition("\t")[0] or branch
+
+
+def has_changes(repository: Path) -> bool:
+    """To Python files, that are not committed."""
+    with suppress(BrokenTask):  # It is bare.
+        listed = run(repository, "status", "--porcelain", "-z", "--untracked-files=all")
+        return any(entry.endswith(".py") for entry in listed.split("\0"))
+    return False
 
 
 def ignored_in(folder: Path) -> list[str]:
     if (folder / ".git").exists():
         with suppress(BrokenTask):
-            listed = _git(
+            listed = run(
                 folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
             )
             return [name.rstrip("/") for name in listed.split("\0")]
@@ -53,24 +74,24 @@ def ignored_in(folder: Path) -> list[str]:
 
 def _make_store(store: Path) -> None:
     store.mkdir()
-    _git(store, "init", "--quiet", "--bare", "--template=")
+    run(store, "init", "--quiet", "--bare", "--template=")
     (store / "info").mkdir()
     (store / "info/attributes").write_text("* -filter\n")  # A project could name one of the user's filters.
 
 
 def _fetch(store: Path, address: str, commit: str) -> str:
     try:
-        _git(store, "fetch", "--quiet", "--depth=1", "--", address, commit)
-        return _git(store, "rev-parse", "FETCH_HEAD^{commit}")
+        run(store, "fetch", "--quiet", "--depth=1", "--", address, commit)
+        return run(store, "rev-parse", "FETCH_HEAD^{commit}")
     except BrokenTask:  # The name is shortened, or the server gives only whole branches.
         deepen = ["--unshallow"] * (store / "shallow").exists()
-        _git(store, "fetch", "--quiet", "--tags", *deepen, "--", address, "+refs/heads/*:refs/heads/*")
+        run(store, "fetch", "--quiet", "--tags", *deepen, "--", address, "+refs/heads/*:refs/heads/*")
     if found := full_name(store, commit):
         return found
     raise BrokenTask(f"{address.rpartition('@')[2]} has no commit {commit}", Reason.BROKEN_ENVIRONMENT)
 
 
-def _git(folder: Path, *words: str, **variables: str) -> str:
+def run(folder: Path, *words: str, **variables: str) -> str:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     inherited = {name: value for name, value in os.environ.items() if name not in _POINTERS}
     try:

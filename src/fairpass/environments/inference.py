@@ -67,7 +67,7 @@ def _plans_from_source(
                 yield Plan(tools=tools, install=install)
             return
     # A release can be younger than its task, and need packages that are too.
-    as_of = max(filter(None, [date, source.date]), default=None)
+    as_of = recipe.packages_date or max(filter(None, [date, source.date]), default=None)
     # No package from before the oldest Python can have been tried on it.
     as_of = as_of and max(as_of, min(knowledge().python_releases.values()))
     wishes, install = _wishes(recipe, source, needs_pytest), _install(recipe, source)

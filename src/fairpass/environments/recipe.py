@@ -1,9 +1,10 @@
 """The environment of a repo task: where its code comes from, and how to build and test it."""
 
+import datetime
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from fairpass.core.task import Disk, Environment, Memory, Output, Processes, Seconds
 from fairpass.core.workspace import TREE
@@ -33,6 +34,7 @@ class Recipe(Environment):
     python: Line = ""
     tools: tuple[Line, ...] = ()
     packages: tuple[Line, ...] | None = None
+    packages_date: datetime.date | None = None
     install: Script | None = None
     variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Script] = {}
     test_command: Script = ""
@@ -56,6 +58,10 @@ class Recipe(Environment):
         if written not in ("", HOST_PYTHON) and not re.fullmatch(r"3\.([6-9]|[1-9]\d)(\.\d+)?", str(written)):
             raise ValueError('must be a version from "3.6" on, or "host"')
         return written
+
+    @field_serializer("packages_date")
+    def _as_text(self, date: datetime.date | None) -> str | None:
+        return date.isoformat() if date else None
 
     @field_validator("tools")
     @classmethod

@@ -2,13 +2,14 @@
 
 import datetime
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from fairpass.core.content import content_key
 from fairpass.core.sample import Result
-from fairpass.core.verdict import BASE_SUITE, TIMEOUTS, Reason
+from fairpass.core.verdict import BASE_SUITE, PLUS_SUITE, TIMEOUTS, Reason
 from fairpass.formats import human_eval
 from fairpass.formats.evalplus_rules import CHECKERS, RESTORERS
 from fairpass.formats.native import task_from_json
@@ -20,7 +21,7 @@ from fairpass.kinds.common.source import MAX_CODE_CHARACTERS
 from fairpass.sandbox.guest import codec
 from fairpass.store.store import Store
 
-_PLUS_SUITE = "plus"
+_CONTRACT_MARK = " # $_CONTRACT_$"
 _UNTAGGED = {list, str, int, float, bool, type(None)}
 _ENVIRONMENT = {"timeout": 1, "memory_mb": 4096, "output_mb": 256}
 
@@ -36,10 +37,13 @@ def read_task(record: Record) -> dict[str, Any]:
         "scorer": {
             "kind": "function",
             "entry_point": record.text("entry_point"),
-            "inputs": {suite: _inputs(record, problem["id"], suite) for suite in (BASE_SUITE, _PLUS_SUITE)},
+            "inputs": {suite: _inputs(record, problem["id"], suite) for suite in (BASE_SUITE, PLUS_SUITE)},
             "tolerance": {"absolute": record.get("atol") or 1e-6, "relative": 1e-7},
             "checker": CHECKERS.get(problem["id"], ""),
             "fail_fast": True,
+            "precondition": textwrap.dedent(record.text("contract", "").replace(_CONTRACT_MARK, "")).strip(
+                "\n"
+            ),
         },
     }
 
@@ -90,8 +94,8 @@ def write_results(store: Store, file: IO[str]) -> None:
 
 def _entry(result: Result, inputs: dict[str, list[Any]]) -> dict[str, Any]:
     entry: dict[str, Any] = {"task_id": result.task_id, "solution": result.code}
-    for suite in (BASE_SUITE, _PLUS_SUITE):
-        checks = [check for check in result.checks if (check.suite == _PLUS_SUITE) == (suite == _PLUS_SUITE)]
+    for suite in (BASE_SUITE, PLUS_SUITE):
+        checks = [check for check in result.checks if (check.suite == PLUS_SUITE) == (suite == PLUS_SUITE)]
         reasons = {check.reason for check in checks} or {result.reason}
         status = "pass" if reasons == {Reason.PASSED} else "timeout" if reasons & {*TIMEOUTS} else "fail"
         failed = [

@@ -66,8 +66,11 @@ def build_task(fields: Mapping[str, Any]) -> Task:
         scorer = SCORERS[kind].model_validate({**settings, "kind": kind})
     except ValidationError as error:
         raise ValueError(explain(error, "scorer")) from None
+    limits = fields.get("environment", {})
+    if isinstance(limits, Mapping) and limits.get("packages_date"):
+        limits = {**limits, "packages_date": parse_date(limits["packages_date"])}
     try:
-        environment = scorer.environment_type.model_validate(fields.get("environment", {}))
+        environment = scorer.environment_type.model_validate(limits)
     except ValidationError as error:
         raise ValueError(explain(error, "environment")) from None
     try:

@@ -1,15 +1,20 @@
 """SWE-bench's rows, in their classic and 5.x forms, and its predictions."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fairpass.core.task import Stop, Task
+from fairpass.environments.recipe import Recipe
 from fairpass.formats.record import Record, field_name
+from fairpass.kinds.repo.suite import Suite
 
 ID_FIELD, PATCH_FIELD = "instance_id", "model_patch"
 USUAL_SETUP = "if [ -d /opt/miniconda3/envs/testbed ]; then source /opt/miniconda3/bin/activate testbed; fi"
 
+_TAGS_FIELD = "fairpass_tags"
 _ON_GITHUB = re.compile(r"[\w-][\w.-]*/[\w.-]+")
 # A log parser took pytest's progress marks for the names of tests.
 _NOT_A_TEST = re.compile(r"\[(?: *\d+%\])?-*")
@@ -31,7 +36,35 @@ def read_task(record: Record) -> dict[str, Any]:
         environment |= _from_script(record.text("eval_script", ""))
     return read_row(record, environment, repo, record.text("base_commit", "")) | {
         "reference": record.text("patch", "") or None,
-        "scorer": read_tests(record) | {"test_patch": record.text("test_patch", "")},
+        "scorer": read_tests(record)
+        | {name: record.text(name, "") for name in ("test_patch", "setup_patch")},
+        "tags": {name: tag for name, tag in record.nested(_TAGS_FIELD, dict, {}).items() if tag is not None},
+    }
+
+
+def write_task(task: Task) -> dict[str, Any]:
+    """With three fields of fairpass's own. Raises ValueError for a task that a row cannot hold."""
+    suite, recipe = task.scorer, task.environment
+    if not (isinstance(suite, Suite) and isinstance(recipe, Recipe)):
+        raise ValueError("is not a repo task")
+    if suite.test_files or suite.protect or suite.skip_missing or task.stop != Stop():
+        raise ValueError("has `test_files`, `protect`, `skip_missing` or `stop`")
+    return {
+        ID_FIELD: task.id,
+        "repo": task.group or "",
+        "base_commit": recipe.commit,
+        "patch": task.reference or "",
+        "test_patch": suite.test_patch,
+        "problem_statement": task.request,
+        "hints_text": "",
+        "created_at": task.date and f"{task.date}T00:00:00Z",
+        "version": recipe.version,
+        "FAIL_TO_PASS": json.dumps(suite.fail_to_pass),
+        "PASS_TO_PASS": json.dumps(suite.pass_to_pass),
+        "environment_setup_commit": recipe.commit,
+        "setup_patch": suite.setup_patch,
+        "environment": recipe.model_dump(exclude_defaults=True) | {"project": recipe.project},
+        _TAGS_FIELD: task.tags,
     }
 
 

@@ -35,8 +35,8 @@ def columns(*justify: str) -> Table:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """On standard error. A log file gets a line now and then instead."""
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Told what is being done, how many are done, and of how many. A log file gets a line now and then."""
     errors = console(stderr=True)
     if not errors.is_terminal:
         yield _progress_lines(errors)
@@ -47,16 +47,22 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     parts = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
     with progress.Progress("{task.description}", *parts, console=errors, transient=True) as bar:
         task = bar.add_task("Reading", total=None)
-        yield lambda done, total: bar.update(task, description="Grading", completed=done, total=total)
+
+        def show(doing: str, done: int, total: int | None) -> None:
+            if doing != bar.tasks[task].description:
+                bar.reset(task, description=doing)
+            bar.update(task, completed=done, total=total)
+
+        yield show
 
 
-def _progress_lines(errors: Console) -> Callable[[int, int], None]:
+def _progress_lines(errors: Console) -> Callable[[str, int, int | None], None]:
     last = monotonic()
 
-    def tell(done: int, total: int) -> None:
+    def tell(doing: str, done: int, total: int | None) -> None:
         nonlocal last
-        if monotonic() - last >= _SECONDS_BETWEEN_LINES:
+        if total and monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = monotonic()
-            errors.print(f"graded {done:,} of {total:,}")
+            errors.print(f"{doing}: {done:,} of {total:,}")
 
     return tell

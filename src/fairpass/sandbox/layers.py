@@ -21,6 +21,8 @@ from fairpass.core.text import printable
 from fairpass.sandbox.cache import cache_folder
 
 GIGABYTE = 1 << 30
+JOURNAL = "journal"
+"""The kind of layer that starts empty, and holds the progress of a `make` command."""
 
 _ROOM_FOR_A_BUILD = GIGABYTE
 _USUAL_CAP_GB = 50
@@ -111,7 +113,8 @@ def _lock_file(folder: Path, purpose: str) -> IO[str]:
 def _build(folder: Path, kind: str, label: str, fill: Callable[[Path], None]) -> None:
     prune(_cap_bytes())
     _require_room()
-    log.info("building %s: %s", kind, printable(label))
+    if kind != JOURNAL:
+        log.info("building %s: %s", kind, printable(label))
     unfinished = folder.with_suffix(_UNFINISHED)
     for leftover in (unfinished, folder):
         remove_tree(leftover)

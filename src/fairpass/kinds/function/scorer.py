@@ -46,6 +46,7 @@ class FunctionScorer(Scorer):
     checker: str = ""
     prelude: str = ""
     fail_fast: bool = False
+    precondition: str = ""
 
     @model_validator(mode="after")
     def _suites_have_their_own_names(self) -> Self:

@@ -1,5 +1,6 @@
 """One run of a task's tests on one patch, in a workspace of its own."""
 
+import shlex
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -48,6 +49,8 @@ class Bench(NamedTuple):
     recipe: Recipe
     built: Built
     context: Context
+    targets: tuple[str, ...] = ()
+    """Files or folders of tests to run, in place of those that the suite implies."""
 
     def trust_in(self, reference: str) -> Trust:
         with self.context.sandbox.open(self.built.layout) as workspace:
@@ -118,7 +121,8 @@ class Bench(NamedTuple):
     def _run_tests(self, workspace: Workspace, hidden: Changes) -> tuple[Results, Ending]:
         report = self.recipe.report or (_JUNIT_XML if "JUNIT_XML" in self._command else "")
         present = [path for path, change in hidden.items() if change.content is not None]
-        command = commands.with_targets(self._command, self.recipe, self.suite.ids, present)
+        targets = self.targets or commands.targets_of(self._command, self.recipe, self.suite.ids, present)
+        command = f"set -- {shlex.join(targets)}\n{self._command}"
         variables = {"PYTHONHASHSEED": str(self.context.seed), "JUNIT_XML": _JUNIT_XML}
         stale = set(workspace.read(report)) if report else set()
         ending, reported, _ = workspace.run(

@@ -14,8 +14,8 @@ from fairpass.kinds.repo.protection import is_test_file
 
 TARGETS = '"$@"'
 
-_PYTEST = f"python -m pytest --continue-on-collection-errors --maxfail=0 {TARGETS}"
-_UNITTEST = f"python -m unittest --verbose {TARGETS}"
+PYTEST = f"python -m pytest --continue-on-collection-errors --maxfail=0 {TARGETS}"
+UNITTEST = f"python -m unittest --verbose {TARGETS}"
 _PYTEST_ID = re.compile(r"([^:]+\.\w+)::")
 _DOCTEST_ID = re.compile(r"([^:]+\.py)::(?!test\w*$)[\w.]+")
 _UNITTEST_ID = re.compile(r"(\w+) \(([\w.]+?)\.\w+(?:\.\1)?\)|(\w[\w.]*)\.\w+\.test\w*$")
@@ -28,23 +28,23 @@ def command_of(recipe: Recipe, ids: Sequence[str], in_image: bool) -> str:
     if given:
         return given
     if _modules_in(ids) and not _files_in(ids):
-        return _UNITTEST
+        return UNITTEST
     if any(file.endswith(".py") for file in _files_in(ids)) or all(map(str.isidentifier, ids)):
-        return _PYTEST
+        return PYTEST
     problem = "the ids are not pytest's or unittest's, so the task needs a `test_command`"
     raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT)
 
 
-def with_targets(command: str, recipe: Recipe, ids: Sequence[str], hidden_files: Iterable[str]) -> str:
-    """Sets "$@" to the files, or the modules, that hold the tests."""
+def targets_of(command: str, recipe: Recipe, ids: Sequence[str], hidden_files: Iterable[str]) -> list[str]:
+    """The files, or the modules, that hold the tests. The command gets them as "$@"."""
     files = [file for file in hidden_files if file.endswith(".py") and is_test_file(file)]
     targets = _files_in(ids) or files
     root = project_of(recipe).modules_in
-    if root or command == _UNITTEST:
+    if root or command == UNITTEST:
         paths = [PurePosixPath(file).with_suffix("") for file in files]
         modules = [".".join(path.relative_to(root).parts) for path in paths if path.is_relative_to(root)]
         targets = list(dict.fromkeys([*modules, *_modules_in(ids)]))
-    return f"set -- {shlex.join(targets)}\n{command}"
+    return targets
 
 
 def graded_files(recipe: Recipe, ids: Sequence[str]) -> set[str]:

@@ -1,20 +1,16 @@
 """The project as an agent gets it: built, with the bug in it, and with nothing that gives the fix away."""
 
-import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from fairpass.core.solving import Desk
-from fairpass.core.workspace import Change, Layout, Mount, Workspace
 from fairpass.kinds.common import desks
 from fairpass.kinds.repo import commands
 from fairpass.kinds.repo.bench import Bench
 from fairpass.kinds.repo.protection import is_test_file
+from fairpass.kinds.repo.start import put_the_bug_in, starting_tree
 from fairpass.sandbox.layers import Layers
-from fairpass.sandbox.users import hand_over
 
 _INSTRUCTIONS = """\
 {request}
@@ -29,10 +25,10 @@ def open_desk(bench: Bench, request: str) -> Iterator[Desk]:
     layout = desks.for_an_agent(built.layout, bench.context)
     with Layers() as layers:
         if bench.suite.setup_patch and layout.tree:
-            layout = layout._replace(tree=_starting_tree(bench, layout.tree, withheld, layers))
+            layout = layout._replace(tree=starting_tree(bench, layout.tree, withheld, layers))
         with bench.context.sandbox.open(layout) as workspace:
             if bench.suite.setup_patch and not layout.tree:
-                _put_the_bug_in(bench, workspace, withheld)
+                put_the_bug_in(bench, workspace, withheld)
             # The tree that is graded has these files, so a patch that made them anew would not apply.
             ignored = ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in withheld]
             variables = {"PYTHONHASHSEED": str(bench.context.seed), **desks.TRUSTING_GIT, **built.variables}
@@ -46,24 +42,3 @@ def _telltale_tests(bench: Bench) -> list[str]:
     """Where a bug was put in, the project's own tests that catch it are the hidden tests."""
     files = commands.graded_files(bench.recipe, bench.suite.fail_to_pass) if bench.suite.setup_patch else ()
     return sorted(filter(is_test_file, files))
-
-
-def _put_the_bug_in(bench: Bench, workspace: Workspace, withheld: list[str]) -> None:
-    bench.set_up(workspace)
-    workspace.write({path: Change(None, 0, False) for path in withheld})
-
-
-def _starting_tree(bench: Bench, original: Path, withheld: list[str], layers: Layers) -> Path:
-    """A tree of its own, since a workspace can read the one that it is a copy of."""
-
-    def fill(layer: Path) -> None:
-        # Links will do: a file is always removed before it is written.
-        shutil.copytree(original, layer / "tree", symlinks=True, copy_function=os.link)
-        hand_over(layer / "tree")
-        folder = bench.built.layout.folder
-        layout = Layout(bench.built.layout.limits, (Mount(layer / "tree", folder, writable=True),))
-        with bench.context.sandbox.open(layout) as workspace:
-            _put_the_bug_in(bench, workspace, withheld)
-
-    key = [original.parent.name, bench.suite.setup_patch, withheld]
-    return layers.get("start", f"{bench.built.facts['source']}, with a bug", key, fill) / "tree"

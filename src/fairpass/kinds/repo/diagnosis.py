@@ -11,7 +11,7 @@ from fairpass.kinds.repo.bench import TestRun
 from fairpass.kinds.repo.results import FAILED, SKIPPED, Results, TestResult
 from fairpass.kinds.repo.suite import Suite
 
-_NO_NETWORK = re.compile(
+NO_NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable"
     r"|gaierror|EAI_AGAIN|ENOTFOUND|ENETUNREACH"
 )
@@ -53,7 +53,7 @@ def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None])
         return Reason.BROKEN_ENVIRONMENT, f"the tests were stopped ({run.ending.limit})"
     failed = {name: test.message for name, test in failing.items() if test and test.status == FAILED}
     for name, message in failed.items():
-        if _NO_NETWORK.search(message):
+        if NO_NETWORK.search(message):
             return Reason.NEEDS_NETWORK, f"{name} tries to reach the network, and {len(failed):,} fail in all"
     if failed:
         name, message = next(iter(failed.items()))
@@ -69,7 +69,7 @@ def _cause(run: TestRun, suite: Suite, failing: Mapping[str, TestResult | None])
             )
     if not _is_whole(run.results):
         said = run.results.troubles[0] if run.results.troubles else run.ending.stdout[-_SHOWN_OUTPUT:]
-        reason = Reason.NEEDS_NETWORK if _NO_NETWORK.search(said) else Reason.BROKEN_ENVIRONMENT
+        reason = Reason.NEEDS_NETWORK if NO_NETWORK.search(said) else Reason.BROKEN_ENVIRONMENT
         return reason, f"the tests did not {'all run' if run.results.tests else 'report'}: {last_line(said)}"
     advice = "" if failing.keys() & set(suite.fail_to_pass) else "\n--skip-missing grades without them."
     lacking = f"{counted(len(failing), 'listed test')}: {some_of(list(failing))}"

@@ -17,7 +17,7 @@ from fairpass.kinds.repo.bench import DoesNotApply
 from fairpass.kinds.repo.desk import open_desk
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
-from fairpass.kinds.repo.validation import bench_for, validate
+from fairpass.kinds.repo.validation import bench_for, recipe_of, validate
 
 
 class RepoScorer(Suite, Scorer):
@@ -27,7 +27,9 @@ class RepoScorer(Suite, Scorer):
     kind: Literal["repo"] = "repo"
 
     def prompt(self, task: Task) -> Prompt:
-        recipe = task.environment.model_dump_json(exclude={*Environment.model_fields, "withheld"})
+        # The key names stored attempts, so a field that is not set must not change it.
+        unset = () if recipe_of(task).packages_date else ("packages_date",)
+        recipe = task.environment.model_dump_json(exclude={*Environment.model_fields, "withheld", *unset})
         return Prompt(task.request, files_key=content_key(recipe, self.setup_patch))
 
     @contextmanager

@@ -46,6 +46,7 @@ class StdioScorer(Scorer):
     tolerance: running.Tolerance = running.Tolerance()
     checker: str = ""
     prelude: str = ""
+    precondition: str = ""
 
     def prompt(self, task: Task) -> Prompt:
         return prompts.for_code(task, _A_PROGRAM)

@@ -9,4 +9,5 @@ supervisor          takes jobs from the host and enforces limits; never runs for
 workspace           holds one project's files; applies patches, and enforces limits on each command
   command           a shell script, such as a build or a test run
     fairpass_reporters    within the project's own Python: reports each test's result
+    fairpass_forks        there too: tries one bug after another, for `make bugs`
 """

@@ -1,0 +1,81 @@
+"""Why a project's tests do not run, and what to try."""
+
+import re
+from pathlib import Path
+
+from fairpass.core.errors import BrokenTask, InputError
+from fairpass.environments import pypi
+from fairpass.environments.inference import Plan
+from fairpass.environments.recipe import Recipe
+from fairpass.kinds.repo.bench import TestRun
+from fairpass.kinds.repo.diagnosis import NO_NETWORK, gist, last_line
+from fairpass.kinds.repo.protection import is_test_file
+
+_SHOWN_LINES = 15
+_REMEDIES = {
+    r"No module named '?(\w+)": "Name what the tests need, as in --package {}, or give --install SCRIPT.",
+    r"unrecognized arguments|fixture '.*' not found|Unknown config option|not found in `markers`": (
+        "A pytest plugin may be missing: name it with --package."
+    ),
+    r"ImproperlyConfigured|KeyError: '[A-Z_]+'": "Set what the tests need with --variable NAME=VALUE.",
+    rf"{NO_NETWORK.pattern}|Connection refused": (
+        "Tests have no network and no services here. Choose those that need none with --tests PATH."
+    ),
+    r"SyntaxError": "Try another version with --python.",
+}
+_OTHERWISE = "Try --python, --package, --install, --tests or --test-command."
+
+
+def test_files_in(tree: Path) -> tuple[str, ...]:
+    return tuple(
+        sorted(str(path.relative_to(tree)) for path in tree.rglob("*.py") if is_test_file(path.name))
+    )
+
+
+def require_python_tests(tree: Path, recipe: Recipe, targets: tuple[str, ...]) -> None:
+    """Before minutes go on a build."""
+    if not any(tree.rglob("*.py")):
+        raise InputError(f"{recipe.source} has no Python file")
+    if (
+        targets
+        or test_files_in(tree)
+        or any(tree.rglob("*[Tt]est*/**/*.py"))
+        or any(tree.rglob("*[Tt]est*.py"))
+    ):
+        return
+    if recipe.source.startswith(pypi.PREFIX):
+        raise InputError(f"{recipe.source} has no tests: many releases leave them out. Use a clone of it.")
+    raise InputError(f"{recipe.source} has no file named like tests. Name them with --tests PATH.")
+
+
+def for_a_build(error: BrokenTask, plan: Plan) -> str:
+    headline, _, log = str(error).partition("\n")
+    remedy = (
+        "Try another version with --python, name what is missing with --package, or give --install SCRIPT."
+    )
+    return _message(f"the project cannot be built on {plan}: {headline}", log, remedy)
+
+
+def for_a_run(run: TestRun, plan: Plan) -> str:
+    """For one in which no test passed."""
+    if run.ending.limit:
+        remedy = "Choose fewer with --tests PATH, or raise --timeout."
+        return _message(f"the tests were stopped ({run.ending.limit})", run.ending.stdout, remedy)
+    causes = [*unloaded_files(run).values(), *(gist(test.message) for test in run.results.tests.values())]
+    cause = next(filter(None, causes), last_line(run.ending.stdout))
+    found = ((re.search(sign, cause), remedy) for sign, remedy in _REMEDIES.items())
+    remedy = next((remedy.format(*match.groups()) for match, remedy in found if match), _OTHERWISE)
+    return _message(f"no test passes on {plan}: {cause}", run.ending.stdout, remedy)
+
+
+def unloaded_files(run: TestRun) -> dict[str, str]:
+    return {
+        trouble.partition(": ")[0]: last_line(trouble).removeprefix("E   ")
+        for trouble in run.results.troubles
+    }
+
+
+def _message(headline: str, log: str, remedy: str) -> str:
+    return "\n".join(
+        [headline, *(f"    {line}" for line in log.strip().splitlines()[-_SHOWN_LINES:]), remedy]
+    )

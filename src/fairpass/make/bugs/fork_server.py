@@ -1,0 +1,93 @@
+"""The host's end of `fairpass_forks`: a workspace that stays open, and takes one job at a time."""
+
+import json
+import queue
+import shlex
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import MAX_TIMEOUT_SECONDS
+from fairpass.core.workspace import RELAY_PORT, Answer, Request
+from fairpass.make.projects import Project
+from fairpass.sandbox.view import GUEST_PARENT
+
+_START = (
+    f"import sys; sys.path.insert(0, '{GUEST_PARENT}/guest'); from fairpass_forks.root import main; "
+    f"del sys.path[0]; main({RELAY_PORT}, sys.argv[1:])"
+)
+
+Json = dict[str, Any]
+
+
+class Job(NamedTuple):
+    tests: Sequence[str]
+    cpu_seconds: float
+    seconds: float = 0
+    """By the clock, that the tests are known to take."""
+    cold: bool = False
+    """Import the project anew, and collect the `targets`."""
+    targets: Sequence[str] = ()
+    files: Mapping[str, str] = {}
+    """As edited, with bytes as Latin-1."""
+    swap: tuple[str, int, str] | None = None
+    """The file, first line and name of the one function that is edited."""
+    trace: bool = False
+    seed: int = 0
+
+
+class ForkServer:
+    """Starts on first use, and again after a job has ended it."""
+
+    def __init__(self, project: Project, sandbox: Sandbox) -> None:
+        self._project, self._sandbox = project, sandbox
+        self._thread: threading.Thread | None = None
+        self._jobs: queue.Queue[Job | None] = queue.Queue()
+        self._answers: queue.Queue[Json | BaseException] = queue.Queue()
+
+    def ask(self, job: Job) -> Json:
+        """Has `stopped` if the job passed a limit or crashed."""
+        if self._thread is None:
+            self._jobs, self._answers = queue.Queue(), queue.Queue()
+            self._thread = threading.Thread(target=self._serve, daemon=True)
+            self._thread.start()
+            if "ended" in (greeting := self._answer()):
+                return greeting
+        self._jobs.put(job)
+        return self._answer()
+
+    def close(self) -> None:
+        if thread := self._thread:
+            self._jobs.put(None)
+            thread.join()
+            self._thread = None
+
+    def _answer(self) -> Json:
+        answer = self._answers.get()
+        if isinstance(answer, BaseException) or "ended" in answer:
+            self.close()
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
+    def _serve(self) -> None:
+        built = self._project.built
+        layout = built.layout._replace(limits=built.layout.limits._replace(cpu=365 * MAX_TIMEOUT_SECONDS))
+        command = shlex.join(["python", "-c", _START, *self._project.health.targets])
+        variables = {"PYTHONHASHSEED": "0", **built.variables}
+        try:
+            with self._sandbox.open(layout._replace(reporting=False)) as workspace:
+                ran = workspace.run(
+                    f"{built.setup}\nexec {command} >/dev/null 2>&1", variables, relay=self._relay
+                )
+            self._answers.put({"ended": True, "stopped": ran.ending.limit or "crash"})
+        except BaseException as error:
+            self._answers.put(error)
+
+    def _relay(self, request: Request) -> Answer:
+        if request.path != "/job":  # A test has called whatever listens.
+            return Answer(404, "text/plain", "", MAX_TIMEOUT_SECONDS)
+        self._answers.put(json.loads(request.body))
+        job = self._jobs.get()
+        return Answer(200, "application/json", json.dumps(job._asdict() if job else {}), MAX_TIMEOUT_SECONDS)

@@ -1,0 +1,84 @@
+"""The candidates for bugs, in an order that the seed fixes and that spreads them over the project."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from random import Random
+from typing import TypeVar
+
+from fairpass.make.bugs.bug import Bug, Edit, Finding, Place
+from fairpass.mutate.operators import ON_CLASSES, ON_FUNCTIONS
+from fairpass.mutate.snippet import Snippet
+from fairpass.mutate.turns import in_turn
+
+PROCEDURAL = ON_CLASSES | ON_FUNCTIONS
+COMBINE_FILE, COMBINE_MODULE = COMBINED = ("combine_file", "combine_module")
+
+_WORTHWHILE_COMPLEXITY = 3
+_MOST_PARTS = 3
+_TRIES_FOR_EACH_PART = 3
+
+Item = TypeVar("Item")
+
+snippet_of = cache(Snippet.parse)
+
+
+def spread(
+    places: Iterable[Place], chance: Random, bugs_at: Callable[[Place], Iterator[Item]]
+) -> Iterator[Item]:
+    """Every place has a turn before any has a second. The simplest code comes last."""
+    shuffled = list(places)
+    chance.shuffle(shuffled)
+    for is_simple in (False, True):
+        group = [one for one in shuffled if (one.definition.complexity < _WORTHWHILE_COMPLEXITY) == is_simple]
+        yield from in_turn(map(bugs_at, group))
+
+
+def procedural(strategy: str, places: Sequence[Place], seed: int) -> Iterator[Bug]:
+    def bugs_at(place: Place) -> Iterator[Bug]:
+        definition = place.definition
+        chance = Random(f"{seed} {strategy} {place.file.path!a} {definition.name!a}")
+        snippet = snippet_of(definition.text)
+        for text in snippet.variants(PROCEDURAL[strategy], chance) if snippet else ():
+            if text != definition.text:
+                yield Bug(strategy, (Edit(place, text),))
+
+    suited = (place for place in places if place.definition.is_class == (strategy in ON_CLASSES))
+    return spread(suited, Random(f"{seed} {strategy}"), bugs_at)
+
+
+def combined(strategy: str, kept: Sequence[tuple[Bug, Finding]], seed: int) -> Iterator[Bug]:
+    """Two or three bugs of one file, or of different files in one folder."""
+    chance = Random(f"{seed} {strategy}")
+    groups: dict[str, list[tuple[Bug, Finding]]] = defaultdict(list)
+    for bug, finding in kept:
+        path = bug.files[0].path
+        groups[path if strategy == COMBINE_FILE else posixpath.dirname(path)].append((bug, finding))
+
+    def bugs_of(group: list[tuple[Bug, Finding]]) -> Iterator[Bug]:
+        for _ in range(_TRIES_FOR_EACH_PART * len(group)):
+            parts: list[tuple[Bug, Finding]] = []
+            for bug, finding in chance.sample(group, min(len(group), chance.randint(2, _MOST_PARTS))):
+                if not any(_clash(bug, other, strategy) for other, _ in parts):
+                    parts.append((bug, finding))
+            if len(parts) > 1:
+                edits = tuple(edit for bug, _ in parts for edit in bug.edits)
+                yield Bug(strategy, edits, tuple(finding for _, finding in parts))
+
+    return in_turn(map(bugs_of, chance.sample(list(groups.values()), len(groups))))
+
+
+def _clash(one: Bug, other: Bug, strategy: str) -> bool:
+    pairs = ((ours.place, theirs.place) for ours in one.edits for theirs in other.edits)
+    return any(
+        ours.file.path == theirs.file.path
+        and (
+            strategy == COMBINE_MODULE
+            or (
+                ours.definition.first <= theirs.definition.last
+                and theirs.definition.first <= ours.definition.last
+            )
+        )
+        for ours, theirs in pairs
+    )

@@ -1,0 +1,84 @@
+"""Tries a bug by running all the tests, as grading does. It is slow, but works with any test command."""
+
+from collections.abc import Collection, Mapping
+
+from fairpass.kinds.common.running import REFERENCE_FACTOR
+from fairpass.kinds.repo import commands
+from fairpass.kinds.repo.bench import TestRun, Trust
+from fairpass.kinds.repo.diagnosis import last_line
+from fairpass.kinds.repo.results import FAILED, PASSED, TestResult
+from fairpass.kinds.repo.suite import Suite
+from fairpass.make.bugs.bug import Bug, Finding, Outcome, Place
+from fairpass.make.issues import Failure, steady
+from fairpass.make.projects import Project
+from fairpass.make.workshop import Workshop
+
+_SPARE_SECONDS = 2
+
+
+class WholeRuns:
+    paths: Collection[str] | None = None
+
+    def __init__(self, project: Project, shop: Workshop) -> None:
+        self._project, self._shop = project, shop
+        self._stable: list[str] = []
+
+    def survey(self) -> Collection[str]:
+        """Returns the stable tests."""
+        passing, again = self._project.health.passing, self.run("").results.tests
+        editable = commands.doctest_files(passing)
+        self._stable = [
+            test
+            for test in passing
+            if again.get(test, ("",))[0] == PASSED and test.partition("::")[0] not in editable
+        ]
+        return self._stable
+
+    def reaches(self, place: Place) -> bool:
+        return True
+
+    def try_bug(self, bug: Bug) -> Finding:
+        runs: list[TestRun] = []
+        for _ in range(2):
+            runs.append(self.run(bug.patch()))
+            if runs[-1].ending.limit or runs[-1].results.finished < runs[-1].results.started:
+                return Finding(Outcome.STOPPED)
+            if not self._failures(runs[-1]):
+                return Finding(Outcome.SURVIVED if len(runs) == 1 else Outcome.UNSTABLE)
+        failures = agreed(*map(self._failures, runs))
+        passing = [one for one in self._stable if all(_result(run, one).status == PASSED for run in runs)]
+        if failures and passing:
+            return Finding(Outcome.KEPT, tuple(failures), tuple(passing))
+        return Finding(Outcome.BREAKS_ALL if failures else Outcome.UNSTABLE)
+
+    def run(self, patch: str) -> TestRun:
+        seconds = _SPARE_SECONDS + REFERENCE_FACTOR * self._project.health.seconds
+        with self._shop.crew.sandbox() as sandbox:
+            return self._project.bench(sandbox, Suite(fail_to_pass=(), setup_patch=patch)).run(
+                "", Trust(), seconds
+            )
+
+    def _failures(self, run: TestRun) -> dict[str, Failure]:
+        results = {test: _result(run, test) for test in self._stable}
+        return {
+            test: Failure(test, result.message) for test, result in results.items() if result.status == FAILED
+        }
+
+
+def agreed(first: Mapping[str, Failure], second: Mapping[str, Failure]) -> list[Failure]:
+    """Those of both runs. Of a message that varies, only the kind of error is kept."""
+    return [
+        failure
+        if steady(failure.message) == steady(first[test].message)
+        else failure._replace(message=failure.message.partition(":")[0].partition(" ")[0])
+        for test, failure in second.items()
+        if test in first
+    ]
+
+
+def _result(run: TestRun, test: str) -> TestResult:
+    if test in run.results.tests:
+        return run.results.tests[test]
+    return TestResult(
+        FAILED, last_line("\n".join(run.results.troubles) or run.ending.stdout).removeprefix("E   ")
+    )

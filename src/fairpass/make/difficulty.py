@@ -1,0 +1,36 @@
+"""How hard a task is: by how often it was solved or, until it has been run, by the size of its answer."""
+
+import re
+
+from fairpass.core.task import Task
+from fairpass.kinds.repo.suite import Suite
+
+EASY, MEDIUM, HARD = LEVELS = ("easy", "medium", "hard")
+
+_CHANGED_LINE = re.compile(r"^(?!\+\+\+ |--- )[+-].*\S", re.MULTILINE)
+_HUNK = re.compile(r"^@@ ", re.MULTILINE)
+
+
+def measured(task: Task, passed: int, samples: int) -> Task:
+    level = EASY if 3 * passed >= 2 * samples else MEDIUM if 3 * passed >= samples else HARD
+    return _rated(task, level, "runs", solved=f"{passed}/{samples}")
+
+
+def estimated(task: Task) -> Task:
+    """One that has a level already keeps it."""
+    given = task.tags.get("difficulty", "").strip().lower()
+    if given in LEVELS:
+        return _rated(task, given, task.tags.get("difficulty_from", "author"))
+    answer = task.reference or ""
+    if isinstance(task.scorer, Suite):
+        lines, places = len(_CHANGED_LINE.findall(answer)), len(_HUNK.findall(answer))
+        is_easy, is_hard = places == 1 and lines <= 2, places > 2 or lines > 12
+    else:
+        lines = sum(bool(line.strip()) for line in answer.removeprefix(task.starter).splitlines())
+        is_easy, is_hard = 0 < lines <= 4, lines > 12
+    return _rated(task, EASY if is_easy else HARD if is_hard else MEDIUM, "size")
+
+
+def _rated(task: Task, level: str, basis: str, **more: str) -> Task:
+    tags = task.tags | {"difficulty": level, "difficulty_from": basis} | more
+    return task.model_copy(update={"tags": tags})

@@ -1,0 +1,1 @@
+"""`make history`: tasks from the commits that changed both code and tests."""

@@ -1,0 +1,95 @@
+"""Reads a local repository's history, with plumbing commands that no setting of the user's can reshape."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fairpass.core.errors import BrokenTask
+from fairpass.environments import git
+from fairpass.kinds.repo.protection import is_test_file
+
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests|testdata|test_data|__snapshots__)/|^(?:test|testing|spec|e2e)/")
+_TRAILER = re.compile(r"^(?:[A-Z][\w-]*-(?:[Bb]y|Id|[Tt]o)|Cc|git-svn-id): .*\n?", re.MULTILINE)
+_MERGE_TITLE = re.compile(r"Merge (?:pull request|branch|remote-tracking branch) .*\s*")
+_MOST_MERGED = 10
+
+
+class Commit(NamedTuple):
+    name: str
+    parent: str
+    date: datetime.date
+    """When it was written or committed, whichever was earlier."""
+    merged: str = ""
+
+
+class Files(NamedTuple):
+    tests: list[str]
+    others: list[str]
+
+    @property
+    def code(self) -> list[str]:
+        return [path for path in self.others if path.endswith(".py")]
+
+    @property
+    def has_code_and_tests(self) -> bool:
+        return bool(self.code and self.tests)
+
+
+def walk(repository: Path, tip: str) -> Iterator[Commit]:
+    """The newest first. A merge stands for its whole branch, as a pull request does."""
+    listed = git.run(repository, "rev-list", "--first-parent", "--format=%H %as %cs %P", tip, "--")
+    for line in listed.split("\n")[1::2]:
+        name, written, committed, *parents = line.split()
+        if parents:
+            yield Commit(
+                name, parents[0], datetime.date.fromisoformat(min(written, committed)), *parents[1:2]
+            )
+
+
+def files_of(repository: Path, commit: Commit) -> Files:
+    paths = [path for path in _difference(repository, commit, "--name-only", "-z").split("\0") if path]
+    # A folder that is named for tests and holds some is theirs. django/test and latest.py are not.
+    homes = {PurePosixPath(path).parent for path in paths if is_test_file(path)}
+    homes = {home for home in homes if re.search(r"(?:^|[_-])tests?(?:$|[_-])", home.name)}
+
+    def is_of_tests(path: str) -> bool:
+        is_within = _TEST_FOLDER.search(path) or not homes.isdisjoint(PurePosixPath(path).parents)
+        return bool(is_within) or is_test_file(path) or PurePosixPath(path).name == "conftest.py"
+
+    return Files(list(filter(is_of_tests, paths)), [path for path in paths if not is_of_tests(path)])
+
+
+def patch_of(repository: Path, commit: Commit, paths: Sequence[str]) -> str:
+    return _difference(repository, commit, "--patch", "--binary", paths=paths) + "\n"
+
+
+def text_at(repository: Path, commit: str, path: str) -> str:
+    """Empty if there is no such file."""
+    with suppress(BrokenTask, ValueError):
+        return git.run(repository, "cat-file", "blob", f"{commit}:{path}") + "\n"
+    return ""
+
+
+def message_of(repository: Path, commit: Commit) -> str:
+    """Without sign-offs. For a merge that says nothing of its own, the titles of what it merged."""
+    message = git.run(repository, "rev-list", "-1", "--format=%B", commit.name, "--").partition("\n")[2]
+    message = _TRAILER.sub("", message.replace("\r\n", "\n")).strip()
+    if commit.merged and (title := _MERGE_TITLE.match(message)):
+        branch = f"{commit.parent}..{commit.merged}"
+        listed = git.run(
+            repository, "rev-list", f"-{_MOST_MERGED}", "--no-merges", "--format=%s", branch, "--"
+        )
+        return message[title.end() :] or "\n".join(reversed(listed.split("\n")[1::2]))
+    return message
+
+
+def is_shallow(repository: Path) -> bool:
+    return git.run(repository, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def _difference(repository: Path, commit: Commit, *options: str, paths: Sequence[str] = ()) -> str:
+    plain = ("-r", "--no-renames", "--ignore-submodules")
+    return git.run(repository, "diff-tree", *plain, *options, commit.parent, commit.name, "--", *paths)

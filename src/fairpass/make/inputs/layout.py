@@ -1,0 +1,118 @@
+"""Works out how a program's input is laid out, so that it can be changed as values and not as text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fairpass.make.inputs.values import Arguments
+
+_MOST_PARTS, _WIDEST, _MOST_TRIES = 8, 8, 3000
+_INTEGER, _DECIMAL = re.compile(r"0|-?[1-9]\d{0,30}"), re.compile(r"-?(?:0|[1-9]\d{0,8})\.\d{1,6}")
+
+Lines = list[list[Any]]
+
+
+class Count(NamedTuple):
+    """The number that an earlier field holds, or one less, as for the edges of a tree."""
+
+    field: int
+    less: int = 0
+
+
+class Part(NamedTuple):
+    width: int | Count
+    height: Count | None = None
+    """With none it is one line: a list if its width is a count, and otherwise so many fields."""
+
+
+class Layout(NamedTuple):
+    parts: tuple[Part, ...]
+    is_repeated: bool = False
+    """A first line says how many cases follow."""
+
+    def cases_in(self, text: str) -> list[Arguments] | None:
+        """None if it is not laid out in this way."""
+        lines, cases = _lines_of(text), []
+        total, at = (_count_of(Count(0), lines[0]), 1) if self.is_repeated and lines else (1, 0)
+        for _ in range(min(total, len(lines))):
+            if not (read := _read(self.parts, lines, at)):
+                return None
+            cases.append(read[0])
+            at = read[1]
+        is_whole = at == len(lines) and len(cases) == total > 0
+        return cases if is_whole and not (self.is_repeated and len(lines[0]) > 1) else None
+
+    def text_of(self, cases: Sequence[Arguments]) -> str:
+        lines: Lines = [[len(cases)]] if self.is_repeated else []
+        for fields in map(iter, cases):
+            for part in self.parts:
+                if part.height:
+                    lines += [list(row) if isinstance(row, list | tuple) else [row] for row in next(fields)]
+                else:
+                    lines.append(
+                        next(fields) if isinstance(part.width, Count) else list(islice(fields, part.width))
+                    )
+        return "".join(" ".join(map(str, line)) + "\n" for line in lines)
+
+
+def layout_of(texts: Sequence[str]) -> Layout | None:
+    """The first that fits them all. Counts are preferred, since one must never be changed alone."""
+    samples = list(map(_lines_of, texts))
+    for is_repeated in (False, True):
+        starts = [lines[1:] for lines in samples] if is_repeated else samples
+        for parts in islice(_beginnings((), starts), _MOST_TRIES):
+            if all(Layout(parts, is_repeated).cases_in(text) for text in texts):
+                return Layout(parts, is_repeated)
+    return None
+
+
+def _beginnings(parts: tuple[Part, ...], samples: Sequence[Lines]) -> Iterator[tuple[Part, ...]]:
+    """Each list of parts that starts with these, and that every sample starts with."""
+    reads = [_read(parts, lines, 0) for lines in samples]
+    if not reads[0] or not all(reads):
+        return
+    yield from [parts] if parts else []
+    fields, at = reads[0]
+    if at < len(samples[0]) and len(parts) < _MOST_PARTS:
+        counts = [
+            Count(place, less) for less in (0, 1) for place, one in enumerate(fields) if type(one) is int
+        ]
+        widths: list[int | Count] = [*counts, *range(len(samples[0][at]), _WIDEST + 1)[:1]]
+        for part in [*(Part(width, count) for count in counts for width in widths), *map(Part, widths)]:
+            yield from _beginnings((*parts, part), samples)
+
+
+def _read(parts: Sequence[Part], lines: Lines, at: int) -> tuple[Arguments, int] | None:
+    """The fields, and the next line."""
+    fields: Arguments = []
+    for part in parts:
+        width = _count_of(part.width, fields) if isinstance(part.width, Count) else part.width
+        height = _count_of(part.height, fields) if part.height else 1
+        rows = lines[at : at + max(height, 0)]
+        if len(rows) != height or any(len(row) != width for row in rows):
+            return None
+        at += height
+        if part.height:
+            fields.append(
+                [
+                    row if isinstance(part.width, Count) else row[0] if width == 1 else tuple(row)
+                    for row in rows
+                ]
+            )
+        else:
+            fields += rows if isinstance(part.width, Count) else rows[0]
+    return fields, at
+
+
+def _count_of(count: Count, fields: Arguments) -> int:
+    value = fields[count.field] if count.field < len(fields) else None
+    return value - count.less if type(value) is int else -1
+
+
+def _lines_of(text: str) -> Lines:
+    return [list(map(_value_of, line.split())) for line in text.rstrip().split("\n")] if text.strip() else []
+
+
+def _value_of(token: str) -> Any:
+    return int(token) if _INTEGER.fullmatch(token) else float(token) if _DECIMAL.fullmatch(token) else token

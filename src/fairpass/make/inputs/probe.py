@@ -1,0 +1,85 @@
+"""The host's end of `guest.probing`: runs a task's reference, and its mutants, on many inputs at once."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import Task
+from fairpass.kinds.common import running
+from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.stdio.scorer import StdioScorer
+from fairpass.make.inputs.values import Arguments, packed
+from fairpass.sandbox.guest import codec
+
+MOST_STEPS = 20_000
+"""Lines that the reference may run on one input. It leaves room for an honest answer that is far slower."""
+
+_DRIVER = "from guest.probing import main; main()"
+_SECONDS = 60
+_MOST_RESTARTS = 10
+_OUTPUT_BYTES = 256 << 20
+
+
+class Measured(NamedTuple):
+    arguments: Arguments
+    answer: Any
+    path: list[tuple[int, ...]]
+    """Each step from one line of the reference to the next, with roughly how often it was taken."""
+
+
+class Probe(NamedTuple):
+    task: Task
+    scorer: FunctionScorer | StdioScorer
+    reference: str
+    sandbox: Sandbox
+    preconditions: tuple[str, ...]
+
+    def measure(self, inputs: Sequence[Arguments], most_steps: int = MOST_STEPS) -> list[Measured]:
+        """Those that the preconditions and the reference accept."""
+        replies = self._ask("measure", list(map(packed, inputs)), most_steps=most_steps)
+        return [
+            Measured(arguments, codec.decode(reply["answer"].encode()), list(map(tuple, reply["path"])))
+            for arguments, reply in zip(inputs, replies, strict=False)
+            if reply
+        ]
+
+    def catch(
+        self, mutants: Sequence[str], own: Sequence[Measured], new: Sequence[Measured]
+    ) -> list[list[int]]:
+        """For each mutant that can run, where in `own + new` it goes wrong. It stops at one of `own`."""
+        inputs = [packed(one.arguments) for one in (*own, *new)]
+        return [
+            reply for reply in self._ask("catch", mutants, inputs=inputs, own=len(own)) if reply is not None
+        ]
+
+    def generate(self, generators: str, seeds: Sequence[int]) -> list[Arguments]:
+        made = filter(None, self._ask("generate", seeds, generators=generators))
+        return [
+            codec.decode(json.dumps(one).encode()) for one in made if '"$": "opaque"' not in json.dumps(one)
+        ]
+
+    def _ask(self, act: str, items: Sequence[Any], **more: Any) -> list[Any]:
+        scorer = self.scorer
+        job = {
+            "entry_point": scorer.entry_point if isinstance(scorer, FunctionScorer) else "",
+            "reference": self.reference,
+            "prelude": scorer.prelude,
+            "checker": scorer.checker,
+            "preconditions": self.preconditions,
+            "tolerance": (scorer.tolerance.absolute, scorer.tolerance.relative),
+            "act": act,
+        }
+        limits = running.task_code_limits(self.task.environment, _SECONDS)._replace(output=_OUTPUT_BYTES)
+        code = running.runnable(self.reference, scorer.prelude, 0)._replace(source=_DRIVER, prelude="")
+        replies: list[Any] = []
+        for _ in range(_MOST_RESTARTS):
+            if len(replies) >= len(items):
+                break
+            ending = self.sandbox.run(code, json.dumps(job | more | {"items": items[len(replies) :]}), limits)
+            greeting, *lines = ending.stdout.split("\n")
+            if greeting != "ready":
+                raise BrokenTask("its reference, checker or precondition cannot be loaded")
+            replies += [*map(json.loads, lines[:-1]), None]  # For the item that ended it, if one did.
+        return replies[: len(items)]

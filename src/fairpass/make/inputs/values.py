@@ -1,0 +1,66 @@
+"""An input as a tree of values. A value's place is the way down to it; a list's items all share one."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from fairpass.sandbox.guest import codec
+
+EACH, KEYS = "each", "keys"
+
+Arguments = list[Any]
+Place = tuple[int | str, ...]
+
+
+def packed(arguments: Arguments) -> str:
+    return codec.to_json(tagged(arguments))
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def is_record(value: Any) -> bool:
+    """Its items differ in meaning, as in ("apple", 3)."""
+    return isinstance(value, tuple) and len(value) <= 4 and _is_mixed(value)
+
+
+def items_of(value: Any) -> list[Any]:
+    return sorted(value, key=repr) if isinstance(value, set | frozenset) else list(value)
+
+
+def parts_of(value: Any, place: Place) -> list[tuple[Place, Any]]:
+    if isinstance(value, dict):
+        return [
+            *(((*place, KEYS), key) for key in value),
+            *(((*place, EACH), item) for item in value.values()),
+        ]
+    if is_record(value):
+        return [((*place, position), item) for position, item in enumerate(value)]
+    if isinstance(value, list | tuple | set | frozenset):
+        return [((*place, EACH), item) for item in items_of(value)]
+    return []
+
+
+def walk(arguments: Arguments) -> Iterator[tuple[Place, Any]]:
+    pending: list[tuple[Place, Any]] = [((position,), value) for position, value in enumerate(arguments)]
+    for place, value in pending:
+        yield place, value
+        pending += parts_of(value, place)
+
+
+def _is_mixed(items: Any) -> bool:
+    return len({is_number(item) or type(item) for item in items}) > 1
+
+
+class _Ordered(codec.Encoder):
+    """A set of texts has no fixed order, and the same seed must give the same file."""
+
+    def simplify(self, value: Any, depth: int = 0) -> Any:
+        simple = super().simplify(value, depth)
+        if isinstance(value, set | frozenset):
+            simple["v"].sort(key=repr)
+        return simple
+
+
+tagged = _Ordered().simplify

@@ -1,0 +1,145 @@
+"""A file of tasks, and beside it a manifest with its version, hash and dates."""
+
+import datetime
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from fairpass.core.errors import InputError
+from fairpass.core.task import Task
+from fairpass.environments.folders import MANIFEST
+from fairpass.environments.recipe import Recipe
+from fairpass.environments.sources import is_local
+from fairpass.formats import native, swebench
+from fairpass.formats.tasks import read_tasks
+from fairpass.formats.text_files import read_text
+from fairpass.make import difficulty
+
+_WRITERS = {"fairpass": native.write_task, "swebench": swebench.write_task}
+_MAX_MANIFEST_CHARACTERS = 100_000_000
+
+
+class Manifest(BaseModel):
+    version: int
+    """From 1. It rises whenever the file's content changes."""
+    sha256: str
+    created: datetime.date
+    updated: datetime.date
+    command: str
+    source: str
+    seed: int
+    tasks: int
+    earliest: datetime.date | None
+    latest: datetime.date | None
+    difficulty: dict[str, int]
+    examined: dict[str, str] = {}
+    """What became of each commit whose tests `make history` has run."""
+
+
+class Output:
+    def __init__(self, file: Path, format: str = "fairpass") -> None:
+        """Refuses at once whatever would keep the tasks from being written."""
+        self.file, self._manifest_file = file, file.with_suffix(MANIFEST)
+        self.format = format.lower().replace("-", "").replace("_", "")
+        if self.format not in _WRITERS:
+            raise InputError(f"there is no format called {format!r}; choose from {', '.join(_WRITERS)}")
+        if file.suffix != ".jsonl" or file.is_dir():
+            raise InputError(f"--out must be a file whose name ends in .jsonl, not {file}")
+        nearest = next(folder for folder in file.absolute().parents if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise InputError(f"cannot write {file}: {nearest} is not a folder that you may write to")
+        self.before = self._read_manifest()
+
+    @property
+    def own_files(self) -> list[Path]:
+        return [self.file, self._manifest_file]
+
+    def existing(self) -> list[Task]:
+        return list(read_tasks(self.file)) if self.file.exists() else []
+
+    def check_replaceable(self) -> None:
+        if self.file.exists() and self.file.stat().st_size:
+            with self.file.open("rb") as opened:
+                digest = hashlib.file_digest(opened, "sha256").hexdigest()
+            if not self.before or self.before.sha256 != digest:
+                problem = (
+                    "has been edited since it was made" if self.before else "was not made by `fairpass make`"
+                )
+                raise InputError(
+                    f"{self.file} {problem}, and would be replaced; move it, or use another --out"
+                )
+
+    def line_for(self, task: Task) -> bytes:
+        try:
+            return json.dumps(_WRITERS[self.format](self._portable(task))).encode() + b"\n"
+        except ValueError as error:
+            raise InputError(f"{task.id} {error}, so it cannot be written in SWE-bench's format") from None
+
+    def write(
+        self, tasks: Iterable[Task], command: str, source: str, seed: int, examined: Mapping[str, str] = {}
+    ) -> Manifest:
+        """All or nothing."""
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        digest, dates, levels = hashlib.sha256(), set(), Counter[str]()
+        draft, manifest_draft = (file.with_name(f".{file.name}.{os.getpid()}") for file in self.own_files)
+        try:
+            with draft.open("wb") as opened:
+                for task in map(difficulty.estimated, tasks):
+                    opened.write(line := self.line_for(task))
+                    digest.update(line)
+                    dates.add(task.date)
+                    levels[task.tags["difficulty"]] += 1
+            about: dict[str, Any] = {
+                "command": command,
+                "source": source,
+                "seed": seed,
+                "examined": dict(examined),
+            }
+            manifest = Manifest(
+                **about,
+                **self._edition(digest.hexdigest()),
+                tasks=levels.total(),
+                earliest=min(filter(None, dates), default=None),
+                latest=max(filter(None, dates), default=None),
+                difficulty={level: levels[level] for level in difficulty.LEVELS},
+            )
+            manifest_draft.write_text(json.dumps(manifest.model_dump(), indent=2, default=str) + "\n")
+            draft.replace(self.file)
+            manifest_draft.replace(self._manifest_file)
+        finally:
+            for leftover in (draft, manifest_draft):
+                leftover.unlink(missing_ok=True)
+        return manifest
+
+    def _edition(self, sha256: str) -> dict[str, Any]:
+        today, before = datetime.date.today(), self.before
+        if before and before.sha256 == sha256:
+            return before.model_dump(include={"version", "sha256", "created", "updated"})
+        version, created = (before.version + 1, before.created) if before else (1, today)
+        return {"version": version, "sha256": sha256, "created": created, "updated": today}
+
+    def _portable(self, task: Task) -> Task:
+        """A local source is named from the file's own folder, so that the two can move together."""
+        recipe = task.environment
+        if not (isinstance(recipe, Recipe) and is_local(recipe.source)):
+            return task
+        source = os.path.relpath(recipe.source, self.file.parent)
+        recipe = recipe.model_copy(update={"source": source, "digest": "", "withheld": ()})
+        return task.model_copy(update={"environment": recipe})
+
+    def _read_manifest(self) -> Manifest | None:
+        if not (self.file.exists() and self._manifest_file.exists()):
+            return None
+        try:
+            return Manifest.model_validate(
+                json.loads(read_text(self._manifest_file, _MAX_MANIFEST_CHARACTERS))
+            )
+        except (ValueError, RecursionError) as error:
+            cause = native.explain(error) if isinstance(error, ValidationError) else error
+            raise InputError(f"{self._manifest_file} is damaged: {cause}. Mend it, or delete it") from None

@@ -1,0 +1,78 @@
+"""What every `make` command is told, works with, and reports."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from fairpass.core.content import long_integers
+from fairpass.core.errors import SandboxError, SetupError
+from fairpass.engine import canary
+from fairpass.engine.settings import versions_of
+from fairpass.kinds.common.source import silence_syntax_warnings
+from fairpass.make.crew import Crew
+from fairpass.make.journal import Journal
+from fairpass.make.task_sets import Manifest, Output
+from fairpass.make.writer import Hire, Writer
+from fairpass.sandbox import backends
+
+_CALLS_AT_ONCE = 6
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being done, how many are done, and of how many."""
+
+
+class Commission(NamedTuple):
+    output: Output
+    seed: int = 0
+    workers: int = 1
+    sandbox: str | None = None
+    hire: Hire | None = None
+    progress: Progress = lambda doing, done, total: None
+
+
+class Made(NamedTuple):
+    manifest: Manifest
+    details: Mapping[str, Any]
+    """The command's own part of the JSON."""
+    warnings: list[str]
+    usage: Mapping[str, Any] = {}
+    falls_short: bool = False
+
+
+@dataclass(frozen=True)
+class Workshop:
+    crew: Crew
+    journal: Journal
+    writer: Writer | None
+    seed: int
+    progress: Progress
+    warnings: list[str] = field(default_factory=list)
+
+    def made(self, manifest: Manifest, details: Mapping[str, Any], falls_short: bool = False) -> Made:
+        if self.writer is None:
+            return Made(manifest, details, self.warnings, {}, falls_short)
+        return Made(manifest, details, self.warnings + self.writer.warnings, self.writer.usage, falls_short)
+
+
+@contextmanager
+def opened(commission: Commission, label: str) -> Iterator[Workshop]:
+    silence_syntax_warnings()
+    backend = backends.choose(commission.sandbox, hidden=[commission.output.file])
+    with long_integers(), ExitStack() as stack:
+        journal = stack.enter_context(Journal(label, [label, backend.name, versions_of(backend)]))
+        writer = commission.hire and Writer(commission.hire, journal, commission.seed)
+        workers = commission.workers
+        if writer:
+            crew = Crew(
+                backend, workers, workers + _CALLS_AT_ONCE, stack.enter_context(writer.endpoint).cancel
+            )
+        else:
+            crew = Crew(backend, workers, workers, lambda: None)
+        stack.callback(crew.close)
+        with crew.sandbox() as sandbox:
+            canary.prove(sandbox)
+        try:
+            yield Workshop(crew, journal, writer, commission.seed, commission.progress)
+        except SandboxError as error:
+            raise SetupError(f"the sandbox failed: {error}\nRepeat the command to resume.") from None

@@ -1,0 +1,1 @@
+"""Small edits to Python source that keep its formatting. Nothing here runs the code."""

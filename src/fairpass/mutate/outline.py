@@ -1,0 +1,74 @@
+"""The functions and classes of a file. tree-sitter finds them: it is quick, and reads any Python."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import tree_sitter_python
+from tree_sitter import Language, Node, Parser
+
+_PYTHON = Language(tree_sitter_python.language())
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_DEFINITIONS = ("function_definition", "class_definition")
+_BRANCHES = {"if_statement", "elif_clause", "for_statement", "while_statement", "except_clause"}
+_BRANCHES |= {"boolean_operator", "comparison_operator"}
+
+
+class Definition(NamedTuple):
+    name: str
+    """With its classes, as in `Cache.get`."""
+    is_class: bool
+    first: int
+    """Its first line, counting from 1 and including any decorator."""
+    last: int
+    text: str
+    complexity: int
+    """One more than its conditions, loops, handlers, comparisons and boolean operators."""
+
+
+def lines_of(text: str) -> list[str]:
+    """With their ends. `splitlines` would also cut at a form feed, which neither git nor Python does."""
+    return _LINE.findall(text)
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.lines = lines_of(text)
+        self._root = Parser(_PYTHON).parse(text.encode(errors="replace")).root_node
+        self.definitions = list(self._definitions())
+        """Without those that lie within a function."""
+
+    def named(self, name: str) -> Definition | None:
+        """The last, as for Python."""
+        return next((one for one in reversed(self.definitions) if one.name == name), None)
+
+    def statement_at(self, line: int) -> tuple[int, int]:
+        """The first and last lines of the innermost statement that has a part on this line."""
+        text = self.lines[line - 1]
+        point = (line - 1, len(text) - len(text.lstrip()))
+        node = self._root.descendant_for_point_range(point, point)
+        while node and not node.type.endswith(("_statement", "_definition")):
+            node = node.parent
+        return (node.start_point.row + 1, node.end_point.row + 1) if node else (line, line)
+
+    def _definitions(self) -> Iterator[Definition]:
+        pending = [(self._root, "")]
+        while pending:
+            node, owner = pending.pop()
+            if node.type in _DEFINITIONS and (name := node.child_by_field_name("name")):
+                definition = self._definition(node, owner + (name.text or b"").decode())
+                yield definition
+                if not definition.is_class:
+                    continue
+                owner = f"{definition.name}."
+            pending += [(child, owner) for child in reversed(node.named_children)]
+
+    def _definition(self, node: Node, name: str) -> Definition:
+        whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+        first, last = whole.start_point.row + 1, whole.end_point.row + 1
+        parts = [node]
+        for part in parts:
+            parts += part.named_children
+        complexity = 1 + sum(part.type in _BRANCHES for part in parts)
+        text = "".join(self.lines[first - 1 : last])
+        return Definition(name, node.type == "class_definition", first, last, text, complexity)

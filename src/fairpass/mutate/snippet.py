@@ -1,0 +1,92 @@
+"""One definition as a libcst tree. Parsing it apart from its file makes each edit cheap."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Self, cast
+
+import libcst as cst
+
+from fairpass.mutate.operators import Operator, Replacement, docstring_and_rest
+
+# Wrapped and not dedented, which would change any string of several lines.
+_WRAPPER = "if 1:"
+_UNREADABLE = (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError, ValueError)
+
+
+class Snippet:
+    def __init__(self, module: cst.Module, opening: str) -> None:
+        self._module, self._opening = module, opening
+        self.top: cst.CSTNode = module.body[0] if module.body else module
+        if opening:
+            self.top = cst.ensure_type(self.top, cst.If).body.body[0]
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """None unless it can be written back exactly as it is."""
+        opening = _WRAPPER + ("\r\n" if "\r\n" in text else "\n") if text[:1] in " \t" else ""
+        with suppress(*_UNREADABLE):
+            module = cst.parse_module(opening + text)
+            if module.code == opening + text:
+                return cls(module, opening)
+        return None
+
+    def variants(self, operator: Operator, chance: random.Random, each_site: int | None = 1) -> Iterator[str]:
+        """The text with one site edited, for each site in random order."""
+        sites = nodes_in(self._module) if not self._opening else nodes_in(self.top)
+        chance.shuffle(sites)
+        for site in sites:
+            with suppress(*_UNREADABLE):
+                choices = list(operator(site, chance))
+                chance.shuffle(choices)
+                yield from (self._with(site, choice) for choice in choices[:each_site])
+
+    def without_body(self) -> str:
+        """A function's header and docstring."""
+        return self._with_statements([cst.parse_statement("...")])
+
+    def with_body_from(self, code: str) -> str | None:
+        """The header and docstring stay. New comments are dropped, as they could give the edit away."""
+        name = cst.ensure_type(self.top, cst.FunctionDef).name.value
+        other = Snippet.parse(code.lstrip("\r\n"))
+        for node in nodes_in(other._module) if other else ():
+            if isinstance(node, cst.FunctionDef) and node.name.value == name:
+                known = {one.value for one in nodes_in(self.top) if isinstance(one, cst.Comment)}
+                tidy = cst.ensure_type(node.visit(_WithoutNewComments(known)), cst.FunctionDef)
+                return self._with_statements(docstring_and_rest(tidy)[1])
+        return None
+
+    def _with_statements(self, statements: list[cst.BaseStatement]) -> str:
+        function = cst.ensure_type(self.top, cst.FunctionDef)
+        block = function.body if isinstance(function.body, cst.IndentedBlock) else cst.IndentedBlock([])
+        body = block.with_changes(body=[*docstring_and_rest(function)[0], *statements])
+        return self._with(function, function.with_changes(body=body))
+
+    def _with(self, site: cst.CSTNode, replacement: Replacement) -> str:
+        edited = self._module.deep_replace(site, cast(cst.CSTNode, replacement))
+        return cst.ensure_type(edited, cst.Module).code.removeprefix(self._opening)
+
+
+def nodes_in(top: cst.CSTNode) -> list[cst.CSTNode]:
+    """Without decorators, parameters and annotations, so that an edit leaves a function's header alone."""
+    nodes = [top]
+    for node in nodes:
+        is_header = isinstance(node, cst.Decorator | cst.Parameters | cst.Annotation)
+        nodes += () if is_header else node.children
+    return nodes
+
+
+class _WithoutNewComments(cst.CSTTransformer):
+    def __init__(self, known: set[str]) -> None:
+        self._known = known
+
+    def leave_EmptyLine(self, _: cst.EmptyLine, line: cst.EmptyLine) -> cst.EmptyLine | cst.RemovalSentinel:
+        return cst.RemoveFromParent() if self._is_new(line.comment) else line
+
+    def leave_TrailingWhitespace(
+        self, _: cst.TrailingWhitespace, end: cst.TrailingWhitespace
+    ) -> cst.TrailingWhitespace:
+        return cst.TrailingWhitespace() if self._is_new(end.comment) else end
+
+    def _is_new(self, comment: cst.Comment | None) -> bool:
+        return comment is not None and comment.value not in self._known

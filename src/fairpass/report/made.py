@@ -1,0 +1,98 @@
+"""What a `make` command has made, and what it passed over."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from fairpass.core.text import counted
+from fairpass.make.workshop import Made
+from fairpass.report.terminal import columns, plain
+
+_IN_WORDS = {
+    "no_code": "with no usable code from the model",
+    "has_a_copy": "with a clean copy in sight",
+    "unreached": "on lines that no test runs",
+    "survived": "that no test caught",
+    "breaks_all": "that broke every test",
+    "stopped": "that hung or crashed",
+    "unstable": "with unstable results",
+}
+_COMMITS_IN_WORDS = {
+    "kept": "made a task",
+    "no_tests": "changed no test",
+    "no_code": "changed no Python code",
+    "too_large": "were too large",
+    "fixes_nothing": "mended no failing test",
+    "only_renames": "only renamed or moved things",
+    "unstable": "had unstable tests",
+    "error": "could not be tested",
+}
+
+
+def print_made(terminal: Console, made: Made, out: Path) -> None:
+    manifest, details = made.manifest, made.details
+    added = f", {details['added']:,} of them new" if "added" in details else ""
+    terminal.print(plain(f"{counted(manifest.tasks, 'task')} in {out}{added}", "bold"), soft_wrap=True)
+    dates = " to ".join(dict.fromkeys(str(day) for day in (manifest.earliest, manifest.latest) if day))
+    levels = ", ".join(f"{number:,} {level}" for level, number in manifest.difficulty.items())
+    facts = [
+        f"version {manifest.version}",
+        f"sha256 {manifest.sha256[:12]}",
+        dates and f"dated {dates}",
+        levels,
+    ]
+    terminal.print(plain("; ".join(filter(None, facts))))
+    for part in _details(details):
+        terminal.print()
+        terminal.print(part)
+    if made.usage:
+        dollars, tokens = made.usage["dollars"], made.usage["input_tokens"] + made.usage["output_tokens"]
+        cost = "" if dollars is None else f", ${dollars:.4g}"
+        terminal.print(
+            plain(f"{counted(made.usage['calls'], 'new call')} to the model: {tokens:,} tokens{cost}")
+        )
+    terminal.print()
+    for warning in made.warnings:
+        terminal.print(plain(warning, "yellow"), soft_wrap=True)
+    if manifest.tasks:
+        hint = f"To try a model: fairpass run {shlex.quote(str(out))} --model NAME"
+        terminal.print(plain(hint, "dim"), soft_wrap=True)
+
+
+def _details(details: Mapping[str, Any]) -> Iterator[RenderableType]:
+    if strategies := details.get("strategies"):
+        yield from _yields(strategies)
+    if commits := details.get("commits"):
+        table = columns("right", "left")
+        table.add_row(f"{sum(commits.values()):,}", "commits", style="bold")
+        for fate, number in commits.items():
+            table.add_row(f"{number:,}", _COMMITS_IN_WORDS[fate])
+        yield table
+    if mutants := details.get("mutants"):
+        yield plain(
+            f"Added {counted(details['inputs'], 'input')} to {counted(details['strengthened'], 'task')}."
+        )
+        table = columns("left", "right", "right")
+        for name, key in {"mutants caught before": "caught_before", "mutants caught now": "caught"}.items():
+            share = f"{mutants[key] / mutants['made']:.1%}" if mutants["made"] else ""
+            table.add_row(name, f"{mutants[key]:,} of {mutants['made']:,}", share)
+        yield table
+
+
+def _yields(strategies: Mapping[str, Any]) -> Iterator[RenderableType]:
+    table, dropped = columns("left", "right", "right", "right"), Counter[str]()
+    table.add_row("strategy", "tried", "kept", "yield", style="bold")
+    in_all = {name: sum(one[name] for one in strategies.values()) for name in ("tried", "kept")}
+    for strategy, one in {**strategies, "all": in_all}.items():
+        share = f"{one['kept'] / one['tried']:.0%}" if one["tried"] else "-"
+        table.add_row(
+            strategy, f"{one['tried']:,}", f"{one['kept']:,}", share, style="bold" if one is in_all else ""
+        )
+        dropped.update(one.get("dropped", {}))
+    yield table
+    if dropped:
+        yield plain(f"Dropped {', '.join(f'{n:,} {_IN_WORDS[why]}' for why, n in dropped.most_common())}.")

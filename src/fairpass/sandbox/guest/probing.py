@@ -1,0 +1,203 @@
+"""Runs as a program in a sample's jail, for `make tests`: many inputs, on a reference and on its mutants.
+
+It reads one job, and writes a line for each of its items. So if an item ends it, the host knows which.
+"""
+
+import inspect
+import json
+import os
+import random
+import signal
+import sys
+import tempfile
+import textwrap
+import threading
+from collections import Counter
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+from . import codec
+from .compare import matches
+
+_REFERENCE_SECONDS, _MUTANT_SECONDS = 1.0, 0.25
+_MAX_ANSWER_BYTES = 20_000
+_MOST_HANGS = 2
+_NOWHERE = os.open(os.devnull, os.O_RDWR)
+
+Json = Dict[str, Any]
+Function = Callable[..., Any]
+
+
+class _TooSlow(BaseException):
+    pass
+
+
+def _interrupt(*_: Any) -> None:
+    raise _TooSlow
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.05)  # Again and again, as a bare `except` may swallow it.
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+class Probe:
+    def __init__(self, job: Json) -> None:
+        self._job = job
+        self._namespace = self._loaded("" if not job["entry_point"] else job["reference"])
+        self._reference = self._function(job["reference"], self._namespace)
+        self._checker = job["checker"] and self._loaded(job["checker"])["check"]
+        self._guards = [self._guard(text) for text in job["preconditions"]]
+        self._expected: List[Any] = []
+
+    def measure(self, arguments: Any) -> Optional[Json]:
+        """None for an input that is not allowed, is slow, or has no one plain answer."""
+        steps: Counter[Tuple[int, int]] = Counter()
+        with _within(_REFERENCE_SECONDS):
+            if any(guard(*_fresh(arguments)) is False for guard in self._guards):
+                return None
+            answer = codec.encode(_traced(self._reference, _fresh(arguments), steps, self._job["most_steps"]))
+            if len(answer) > _MAX_ANSWER_BYTES or b'{"$":"opaque"' in answer:
+                return None
+            if not self._accepts(arguments, codec.decode(answer), self._reference(*_fresh(arguments))):
+                return None
+        path = [[*step, count.bit_length()] for step, count in steps.items()]
+        return {"answer": answer.decode(), "path": path}
+
+    def catch(self, mutant: str) -> List[int]:
+        """The inputs on which it goes wrong."""
+        inputs, caught, hangs = self._job["inputs"], [], 0
+        self._expected = self._expected or [self._reference(*_fresh(arguments)) for arguments in inputs]
+        with _within(_MUTANT_SECONDS):
+            function = self._function(mutant, self._loaded(mutant if self._job["entry_point"] else ""))
+        for place, arguments in enumerate(inputs):
+            try:
+                with _within(_MUTANT_SECONDS):
+                    if self._accepts(arguments, self._expected[place], function(*_fresh(arguments))):
+                        continue
+            except BaseException as error:
+                hangs += isinstance(error, _TooSlow)
+            caught.append(place)
+            if hangs == _MOST_HANGS or place < self._job["own"]:  # The task's own inputs are enough for it.
+                break
+        return caught
+
+    def generate(self, seed: int) -> Any:
+        """The arguments that one of the model's generators makes."""
+        with _within(_REFERENCE_SECONDS):
+            found = self._loaded(self._job["generators"])
+            generators = [found[name] for name in sorted(found) if name.startswith("generate")]
+            random.seed(seed)
+            made = generators[seed % len(generators)](random.Random(seed))
+        return codec.simplify(list(made) if self._job["entry_point"] else [str(made)])
+
+    def _loaded(self, source: str) -> Json:
+        namespace: Json = {"__name__": "solution"}
+        exec(self._job["prelude"], namespace)
+        exec(compile(source, "solution.py", "exec"), namespace)
+        return namespace
+
+    def _function(self, source: str, namespace: Json) -> Function:
+        owner, _, name = self._job["entry_point"].rpartition(".")
+        if not name:
+            program = compile(source, "solution.py", "exec")
+            return lambda text: _printed_by(program, dict(namespace, __name__="__main__"), text)
+        found: Function = getattr(namespace[owner](), name) if owner in namespace else namespace[name]
+        return found
+
+    def _guard(self, precondition: str) -> Function:
+        names = list(inspect.signature(self._reference).parameters) if self._job["entry_point"] else ["input"]
+        namespace = dict(self._namespace)
+        exec(f"def guard({', '.join(names)}):\n{textwrap.indent(precondition, ' ')}\n pass", namespace)
+        namespace["guard"].__defaults__ = getattr(self._reference, "__defaults__", None)
+        guard: Function = namespace["guard"]
+        return guard
+
+    def _accepts(self, arguments: Any, expected: Any, got: Any) -> bool:
+        if not self._job["entry_point"]:
+            if self._checker:
+                return bool(self._checker(_fresh(arguments)[0], expected, got))
+            return matches(_tokens(got), _tokens(expected), *self._job["tolerance"])
+        if self._checker:
+            return bool(self._checker(_fresh(arguments), expected, got))
+        return matches(got, expected, *self._job["tolerance"])
+
+
+def _fresh(arguments: str) -> Any:
+    return codec.decode(arguments.encode())
+
+
+def _traced(function: Function, arguments: Any, steps: "Counter[Tuple[int, int]]", most: int) -> Any:
+    """Counts each step from a line to the next. A limit on those is the same on any machine."""
+    last = total = 0
+
+    def stepped(frame: Any, event: str, _: Any) -> Any:
+        nonlocal last, total
+        steps[last, frame.f_lineno or 0] += 1
+        last, total = frame.f_lineno or 0, total + 1
+        if total > most:
+            raise _TooSlow
+        return stepped
+
+    sys.settrace(lambda frame, *_: stepped if frame.f_code.co_filename == "solution.py" else None)
+    try:
+        answer = function(*arguments)
+    finally:
+        sys.settrace(None)
+    if total > most:
+        raise _TooSlow
+    return answer
+
+
+def _printed_by(program: Any, namespace: Json, text: str) -> str:
+    """On real descriptors, as a program may well read from `open(0)`, and so close it."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        os.pwrite(given.fileno(), text.encode(), 0)
+        os.dup2(given.fileno(), 0)
+        os.dup2(printed.fileno(), 1)
+        sys.stdin, sys.stdout = open(0, closefd=False), open(1, "w", closefd=False)  # noqa: SIM115
+        try:
+            exec(program, namespace)
+            for thread in threading.enumerate()[1:]:
+                thread.join()
+        except SystemExit as ending:
+            if ending.code:
+                raise
+        finally:
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+            namespace.clear()
+            _silence()
+        return os.pread(printed.fileno(), _MAX_ANSWER_BYTES + 1, 0).decode(errors="replace")
+
+
+def _silence() -> None:
+    for fd in (0, 1, 2):
+        os.dup2(_NOWHERE, fd)
+
+
+def _tokens(text: str) -> List[Any]:
+    def read(token: str) -> Any:
+        with suppress(ValueError):
+            return float(token) if "." in token else token
+        return token
+
+    return [read(token) for token in text.split()]
+
+
+def main() -> None:
+    job, replies = json.load(sys.stdin), os.fdopen(os.dup(1), "w")
+    _silence()
+    signal.signal(signal.SIGPROF, _interrupt)
+    act = getattr(Probe(job), job["act"])
+    print("ready", file=replies, flush=True)
+    for item in job["items"]:
+        try:
+            reply = act(item)
+        except BaseException:
+            reply = None
+        print(json.dumps(reply), file=replies, flush=True)
