@@ -76,6 +76,6 @@ def unloaded_files(run: TestRun) -> dict[str, str]:
 
 
 def _message(headline: str, log: str, remedy: str) -> str:
-    return "\n".join(
-        [headline, *(f"    {line}" for line in log.strip().splitlines()[-_SHOWN_LINES:]), remedy]
-    )
+    """With the end of the log, worded so that nobody takes it for a crash of fairpass's own."""
+    lines = [line for line in log.splitlines() if line.strip() and "Traceback" not in line][-_SHOWN_LINES:]
+    return "\n".join([headline, *(f"  | {line[:200]}" for line in lines), remedy])

@@ -1,20 +1,14 @@
 """The text of an issue: what goes wrong, taken from a real failure, and nothing of the fix."""
 
-import ast
-import copy
 import re
-import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from fairpass.kinds.common import source
 from fairpass.kinds.common.prompts import fenced
+from fairpass.make.excerpts import excerpt_of
 from fairpass.make.writer import Writer
-from fairpass.mutate.outline import Outline
 
-_MOST_LINES, _MOST_MESSAGE_LINES, _LONGEST_LINE = 25, 8, 300
+_MOST_MESSAGE_LINES, _LONGEST_LINE = 8, 300
 _SHORTEST_GIVEAWAY = 10
 _TESTS_TO_WEIGH = 40
 _VARIES = {r"0x[0-9a-f]{6,}": "0x...", r"/tmp/[^\s'\"]+": "/tmp/...", r"\bid='\d+'": "id='...'"}
@@ -30,8 +24,6 @@ cause, of where it lies or of how to mend it, and do not mention tests. Reply wi
 What is known:
 
 {evidence}"""
-
-_outline = lru_cache(maxsize=16)(Outline)
 
 
 class Failure(NamedTuple):
@@ -91,7 +83,7 @@ def by_model(writer: Writer, project: str, evidence: str, fix: str) -> str | Non
 
 def _symptom(failure: Failure, read: Callable[[str], str], fix: str) -> Symptom:
     name, _, case = failure.test.partition("[")
-    code, secrets = _code_of(name, failure.line, read), _lines_of(fix)
+    code, secrets = excerpt_of(name, failure.line, read), _lines_of(fix)
     lines = _PYTESTS_OWN.sub("", steady(failure.message)).strip().splitlines()[:_MOST_MESSAGE_LINES]
     safe = [line for line in lines if not any(secret in line and secret not in code for secret in secrets)]
     message = "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in safe)
@@ -102,54 +94,3 @@ def _symptom(failure: Failure, read: Callable[[str], str], fix: str) -> Symptom:
 def _lines_of(fix: str) -> list[str]:
     added = (line[1:].strip() for line in fix.splitlines() if line[:1] == "+" and line[:4] != "+++ ")
     return [line for line in added if len(line) >= _SHORTEST_GIVEAWAY]
-
-
-def _code_of(test: str, failed_at: int, read: Callable[[str], str]) -> str:
-    """The test up to where it failed, under the imports that it uses."""
-    for path, name in _places(test):
-        outline = _outline(text := read(path))
-        if definition := outline.named(name):
-            last = (
-                outline.statement_at(failed_at)[1] if definition.first <= failed_at <= definition.last else 0
-            )
-            lines = outline.lines[definition.first - 1 : last or definition.last]
-            start = next((at for at, line in enumerate(lines) if re.match(r"\s*(async +)?def ", line)), 0)
-            code = textwrap.dedent(
-                "".join(_shortened(lines[start:], keep_end=bool(last))).replace("\r\n", "\n")
-            )
-            return "\n\n".join(filter(None, [_imports_for(code, text), code]))
-    return ""
-
-
-def _places(test: str) -> list[tuple[str, str]]:
-    """Where an id of pytest's or unittest's may point: a file, and a name within it."""
-    path, *names = test.replace("::()", "").split("::")
-    if names:
-        return [(path, ".".join(names))]
-    *module, owner, method = ["", "", *test.split(".")]
-    file = f"{PurePosixPath(*module)}.py"
-    return [(f"{root}{file}", f"{owner}.{method}") for root in ("", "tests/", "test/", "src/")]
-
-
-def _shortened(lines: list[str], keep_end: bool) -> list[str]:
-    if len(lines) <= _MOST_LINES:
-        return lines
-    gap = re.sub(r"\S(?s:.*)", "", lines[0]) + "    ...\n"
-    return [lines[0], gap, *lines[-_MOST_LINES:]] if keep_end else [*lines[:_MOST_LINES], gap]
-
-
-def _imports_for(code: str, file: str) -> str:
-    words = set(re.findall(r"\w+", code))
-    return "\n".join(line for name, line in _imports_in(file) if name in words)
-
-
-@lru_cache(maxsize=16)
-def _imports_in(file: str) -> list[tuple[str, str]]:
-    """Each name that the top level imports, with a line that imports it alone."""
-    found = []
-    for statement in source.statements(file.removeprefix("\ufeff")):
-        for alias in statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else ():
-            alone = copy.copy(statement)
-            alone.names = [alias]  # type: ignore[attr-defined]
-            found.append(((alias.asname or alias.name).partition(".")[0], ast.unparse(alone)))
-    return found

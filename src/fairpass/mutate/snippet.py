@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Self, cast
 
 import libcst as cst
@@ -33,9 +34,7 @@ class Snippet:
 
     def variants(self, operator: Operator, chance: random.Random, each_site: int | None = 1) -> Iterator[str]:
         """The text with one site edited, for each site in random order."""
-        sites = nodes_in(self._module) if not self._opening else nodes_in(self.top)
-        chance.shuffle(sites)
-        for site in sites:
+        for site in chance.sample(self._sites, len(self._sites)):
             with suppress(*_UNREADABLE):
                 choices = list(operator(site, chance))
                 chance.shuffle(choices)
@@ -55,6 +54,10 @@ class Snippet:
                 tidy = cst.ensure_type(node.visit(_WithoutNewComments(known)), cst.FunctionDef)
                 return self._with_statements(docstring_and_rest(tidy)[1])
         return None
+
+    @cached_property
+    def _sites(self) -> list[cst.CSTNode]:
+        return nodes_in(self.top if self._opening else self._module)
 
     def _with_statements(self, statements: list[cst.BaseStatement]) -> str:
         function = cst.ensure_type(self.top, cst.FunctionDef)

@@ -11,11 +11,12 @@ from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import MAX_TIMEOUT_SECONDS
 from fairpass.core.workspace import RELAY_PORT, Answer, Request
 from fairpass.make.projects import Project
+from fairpass.sandbox.guest.protocol import PRISTINE
 from fairpass.sandbox.view import GUEST_PARENT
 
 _START = (
     f"import sys; sys.path.insert(0, '{GUEST_PARENT}/guest'); from fairpass_forks.root import main; "
-    f"del sys.path[0]; main({RELAY_PORT}, sys.argv[1:])"
+    f"del sys.path[0]; main({RELAY_PORT}, {PRISTINE!r}, sys.argv[1:])"
 )
 
 Json = dict[str, Any]

@@ -28,12 +28,14 @@ class ForkedRuns(ExitStack):
         self._server = cache(self._new_server)
         self._scope = cache(self._files_for)
 
-    def survey(self) -> Collection[str]:
-        """Returns the stable tests."""
+    def survey(self) -> None:
         self._known = Survey(self._project, self._shop, self._ask)
         self._reaching_file: dict[str, set[str]] = defaultdict(set)
         for (path, _), tests in self._known.reaching.items():
             self._reaching_file[path].update(tests)
+
+    @property
+    def stable(self) -> Collection[str]:
         return self._known.tests
 
     @property
@@ -58,12 +60,7 @@ class ForkedRuns(ExitStack):
         ):
             return Finding(Outcome.UNREACHED)
         with self._shop.crew.sandbox() as sandbox:
-            server = self._server(sandbox)
-            finding = self._try_on(server, bug)
-            if finding.outcome == Outcome.UNSTABLE:  # An earlier bug may have spoilt the project's files.
-                server.close()
-                finding = self._try_on(server, bug)
-        return finding
+            return self._try_on(self._server(sandbox), bug)
 
     def _try_on(self, server: ForkServer, bug: Bug) -> Finding:
         known = self._known

@@ -85,13 +85,14 @@ def trier_for(project: Project, shop: Workshop, stack: ExitStack) -> ForkedRuns 
         stack.callback(shop.crew.settle)
         others = commands.doctest_files(project.health.passing)
         functions = [test for test in project.health.passing if test.partition("::")[0] not in others]
-        if 2 * len(forked.survey()) >= len(functions) > 0:
+        forked.survey()
+        if 2 * len(forked.stable) >= len(functions) > 0:
             return forked
         shop.warnings.append(
             "Most of the tests fail in a fork or alone, so each bug was tried on all of them."
         )
     whole = WholeRuns(project, shop)
-    if not whole.survey():
+    if not whole.stable:
         raise InputError("no test passes twice in a row, apart from doctests, which a patch could edit")
     return whole
 

@@ -21,18 +21,13 @@ class WholeRuns:
 
     def __init__(self, project: Project, shop: Workshop) -> None:
         self._project, self._shop = project, shop
-        self._stable: list[str] = []
-
-    def survey(self) -> Collection[str]:
-        """Returns the stable tests."""
         passing, again = self._project.health.passing, self.run("").results.tests
         editable = commands.doctest_files(passing)
-        self._stable = [
+        self.stable = [
             test
             for test in passing
             if again.get(test, ("",))[0] == PASSED and test.partition("::")[0] not in editable
         ]
-        return self._stable
 
     def reaches(self, place: Place) -> bool:
         return True
@@ -46,7 +41,7 @@ class WholeRuns:
             if not self._failures(runs[-1]):
                 return Finding(Outcome.SURVIVED if len(runs) == 1 else Outcome.UNSTABLE)
         failures = agreed(*map(self._failures, runs))
-        passing = [one for one in self._stable if all(_result(run, one).status == PASSED for run in runs)]
+        passing = [one for one in self.stable if all(_result(run, one).status == PASSED for run in runs)]
         if failures and passing:
             return Finding(Outcome.KEPT, tuple(failures), tuple(passing))
         return Finding(Outcome.BREAKS_ALL if failures else Outcome.UNSTABLE)
@@ -59,7 +54,7 @@ class WholeRuns:
             )
 
     def _failures(self, run: TestRun) -> dict[str, Failure]:
-        results = {test: _result(run, test) for test in self._stable}
+        results = {test: _result(run, test) for test in self.stable}
         return {
             test: Failure(test, result.message) for test, result in results.items() if result.status == FAILED
         }

@@ -17,8 +17,8 @@ Here is a programming problem.
 
 Do not solve it. Write code that makes inputs to test solutions with, using only the standard library:
 - `generate_1(rng)` and `generate_2(rng)` for ordinary inputs, and `generate_3(rng)` to `generate_6(rng)` \
-for edge cases that would catch a careless solution. `rng` is a `random.Random`. Each returns {what}, such as \
-{examples}. Keep to the problem's constraints, and to a few hundred items.
+for edge cases that would catch a careless solution. `rng` is a `random.Random`. Each returns {what}, \
+such as {examples}. Keep to the problem's constraints, and to a few hundred items.
 - `is_valid({parameters})`, which returns whether an input meets all of the constraints.
 
 Reply with one code block."""

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from fairpass.make.inputs.values import Arguments
 
-_MOST_PARTS, _WIDEST, _MOST_TRIES = 8, 8, 3000
+_MOST_PARTS, _WIDEST, _MOST_TRIES = 8, 8, 1000
+_SAMPLES = 5
 _INTEGER, _DECIMAL = re.compile(r"0|-?[1-9]\d{0,30}"), re.compile(r"-?(?:0|[1-9]\d{0,8})\.\d{1,6}")
 
 Lines = list[list[Any]]
@@ -57,14 +58,16 @@ class Layout(NamedTuple):
 
 
 def layout_of(texts: Sequence[str]) -> Layout | None:
-    """The first that fits them all. Counts are preferred, since one must never be changed alone."""
-    samples = list(map(_lines_of, texts))
-    for is_repeated in (False, True):
-        starts = [lines[1:] for lines in samples] if is_repeated else samples
-        for parts in islice(_beginnings((), starts), _MOST_TRIES):
-            if all(Layout(parts, is_repeated).cases_in(text) for text in texts):
-                return Layout(parts, is_repeated)
-    return None
+    """The shortest that fits them all. Counts are preferred, since one must never be changed alone."""
+    texts = sorted(texts, key=len)
+    samples = list(map(_lines_of, texts[:_SAMPLES]))
+    layouts = [
+        Layout(parts, is_repeated)
+        for is_repeated, starts in [(False, samples), (True, [lines[1:] for lines in samples])]
+        for parts in islice(_beginnings((), starts), _MOST_TRIES)
+    ]
+    layouts.sort(key=lambda layout: len(layout.parts) + layout.is_repeated)
+    return next((layout for layout in layouts if all(map(layout.cases_in, texts))), None)
 
 
 def _beginnings(parts: tuple[Part, ...], samples: Sequence[Lines]) -> Iterator[tuple[Part, ...]]:

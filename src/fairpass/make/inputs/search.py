@@ -23,6 +23,8 @@ _GENERATED, _MOST_MUTANTS, _MOST_SEEDS = 120, 100, 200
 _LONGEST_SEED, _LONGEST_INPUT = 2000, 20_000
 _STEPS_FOR_A_GENERATOR = 10 * MOST_STEPS
 
+Described = tuple[Measured, set[traits.Trait]]
+
 
 class Found(NamedTuple):
     inputs: list[Measured]
@@ -43,20 +45,20 @@ def search(
     if own and not probe.measure([one.arguments for one in own], _STEPS_FOR_A_GENERATOR):
         raise BrokenTask("its precondition refuses all of its own inputs")
     probe = _with_the_models_check(probe, generators, own)
-    new = _grown(subject, probe, seeds, is_guarded, chance) if seeds else []
+    grown = _grown(subject, probe, seeds, is_guarded, chance) if seeds else []
     if generators.code and probe.preconditions:
         made = probe.generate(generators.code, [chance.randrange(1 << 30) for _ in range(_GENERATED)])
-        new += probe.measure(
-            [one for one in made if len(packed(one)) <= _LONGEST_INPUT], _STEPS_FOR_A_GENERATOR
-        )
+        short = [arguments for arguments in made if len(packed(arguments)) <= _LONGEST_INPUT]
+        grown += [(one, _traits_of(one, subject)) for one in probe.measure(short, _STEPS_FOR_A_GENERATOR)]
     known = set(map(packed, subject.own))
-    by_text = {text: one for one in new if (text := packed(one.arguments)) not in known}
-    new = [by_text[text] for text in sorted(by_text, key=len)]
+    by_text = {text: pair for pair in grown if (text := packed(pair[0].arguments)) not in known}
+    grown = [by_text[text] for text in sorted(by_text, key=len)]
+    new = [one for one, _ in grown]
 
     caught_by = probe.catch(list(islice(mutants_of(probe.reference, chance), _MOST_MUTANTS)), own, new)
     survivors = [inputs for inputs in caught_by if not inputs or inputs[0] >= len(own)]
     chosen = choosing.catching(survivors, most)
-    described = [_traits_of(one, subject) for one in (*own, *new)]
+    described = [_traits_of(one, subject) for one in own] + [its_traits for _, its_traits in grown]
     for mutant, inputs in enumerate(survivors):
         for place in inputs:
             described[place].add(("catches", mutant))
@@ -84,11 +86,11 @@ def _with_the_models_check(probe: Probe, generators: Generators, own: Sequence[M
 
 def _grown(
     subject: Function | Program, probe: Probe, seeds: Sequence[Arguments], is_guarded: bool, chance: Random
-) -> list[Measured]:
+) -> list[Described]:
     """Each round mutates the seeds, and those of the earlier inputs that had something new."""
     habits = Habits(seeds)
     mutator = Mutator(habits.seen, _constants_in(probe.reference), chance)
-    parents, tried, met, grown = list(seeds), set(map(packed, seeds)), set[traits.Trait](), list[Measured]()
+    parents, tried, met, grown = list(seeds), set(map(packed, seeds)), set[traits.Trait](), list[Described]()
 
     def children() -> Iterator[Arguments]:
         for _ in range(_TRIES_FOR_EACH * _EACH_ROUND):
@@ -103,8 +105,8 @@ def _grown(
 
     for _ in range(_ROUNDS):
         for one in probe.measure(list(islice(children(), _EACH_ROUND))):
-            grown.append(one)
-            if not met.issuperset(own := _traits_of(one, subject)):
+            grown.append((one, own := _traits_of(one, subject)))
+            if not met.issuperset(own):
                 met |= own
                 parents.append(subject.fields_of(one.arguments))
     return grown
@@ -113,9 +115,9 @@ def _grown(
 def _traits_of(one: Measured, subject: Function | Program) -> set[traits.Trait]:
     fields = subject.fields_of(one.arguments)
     return {
-        *one.path,
-        *(("given", trait) for trait in traits.peculiarities(fields)),
-        *(("answer", trait) for trait in traits.peculiarities([one.answer])),
+        *(("step", *step) for step in one.path),
+        *traits.peculiarities(fields),
+        *(("answer", trait) for trait in set(traits.peculiarities([one.answer]))),
         *(("unchanged", place) for place, field in enumerate(fields) if repr(field) == repr(one.answer)),
     }
 

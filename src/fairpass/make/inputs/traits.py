@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Hashable, Iterator, Sized
 from contextlib import suppress
-from itertools import combinations, pairwise
+from functools import lru_cache
+from itertools import combinations, pairwise, repeat
 from typing import Any
 
 from fairpass.make.inputs.values import Arguments, is_number, items_of, walk
@@ -25,10 +26,12 @@ def liberties(arguments: Arguments) -> Iterator[Trait]:
 def peculiarities(arguments: Arguments) -> Iterator[Trait]:
     """What could set it apart from other inputs in the eyes of a program."""
     for place, value in walk(arguments):
-        yield from ((place, name) for name in (*_liberties_of(value), *_peculiarities_of(value)))
+        describe = _all_of_a_leaf if isinstance(value, str | int | float) else _all_of
+        yield from zip(repeat(place), describe(value))
     yield from _relations(arguments)
 
 
+@lru_cache(maxsize=1 << 14)
 def shape_of(text: str) -> str:
     """`2024-May` is `0-Aa`."""
     for sign, pattern in _CLASSES.items():
@@ -38,6 +41,13 @@ def shape_of(text: str) -> str:
 
 def size_of(value: Any) -> float | None:
     return value if is_number(value) else len(value) if isinstance(value, Sized) else None
+
+
+def _all_of(value: Any) -> tuple[Trait, ...]:
+    return (*_liberties_of(value), *_peculiarities_of(value))
+
+
+_all_of_a_leaf = lru_cache(maxsize=1 << 14, typed=True)(_all_of)
 
 
 def _liberties_of(value: Any) -> Iterator[Trait]:
@@ -94,9 +104,8 @@ def _relations(arguments: Arguments) -> Iterator[Trait]:
     sizes = {place: size for place, size in enumerate(map(size_of, arguments)) if size is not None}
     for (first, ours), (second, theirs) in combinations(sizes.items(), 2):
         yield first, second, _order(ours, theirs)
-    for place, value in walk(arguments):
-        if len(place) > 1 and is_number(value):
-            yield from ((place, other, _order(value, size)) for other, size in sizes.items())
+    for place, value in {part for part in walk(arguments) if len(part[0]) > 1 and is_number(part[1])}:
+        yield from ((place, other, _order(value, size)) for other, size in sizes.items())
 
 
 def _order(first: Any, second: Any) -> int:

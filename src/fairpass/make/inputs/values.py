@@ -1,6 +1,5 @@
 """An input as a tree of values. A value's place is the way down to it; a list's items all share one."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +16,8 @@ def packed(arguments: Arguments) -> str:
 
 
 def is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
+    """One that can be worked with as a float."""
+    return type(value) in (int, float) and abs(value) < 1e300
 
 
 def is_record(value: Any) -> bool:

@@ -1,41 +1,39 @@
 """Asks the host for one job after another, and has a fork do each."""
 
 import gc
-import glob
 import json
 import os
-import shutil
 import socket
 import sys
-from contextlib import contextmanager, suppress
-from itertools import count
+from contextlib import suppress
 from multiprocessing import Pipe
 from time import process_time
-from typing import Any, Dict, Iterator, List
+from typing import Any, List
 
+from .files import Files
 from .forking import Json, in_fork
 from .swapping import Functions
 from .tracing import Tracer
 
 _SECONDS_TO_IMPORT = 60
-_SCRATCH = "/tmp/*"
-_UNUSED_TIMES = count(1 << 30)
 
 
-def main(port: int, targets: List[str]) -> None:
+def main(port: int, pristine: str, targets: List[str]) -> None:
     sys.path[0] = folder = os.getcwd()  # As `python -m pytest` has it.
     sys.argv = ["pytest"]
     # Such as pluggy, which would otherwise be imported before any edit to it.
     if not in_fork(lambda: _import_pytest(folder), _SECONDS_TO_IMPORT).get("needs_the_project", True):
         _import_pytest(folder)
-    collector, answer = _Collector(targets, folder), {}  # type: _Collector, Json
+    collector, files = _Collector(targets, folder), Files(pristine)
+    answer: Json = {}
     while True:
         job = _ask(port, answer)
         if not job:
             return
-        if not job["cold"]:
+        if not job["cold"] and not collector.has_started:
             collector.start()
-        with _edited(job["files"]), _cleaning_up():
+            files.remember()
+        with files.edited(job["files"]):
             answer = _cold(job, folder) if job["cold"] else collector.ask(job)
 
 
@@ -62,22 +60,21 @@ def _cold(job: Json, folder: str) -> Json:
 class _Collector:
     def __init__(self, targets: List[str], folder: str) -> None:
         self._targets, self._folder = targets, folder
-        self._pipe: Any = None
+        self.has_started = False
 
     def start(self) -> None:
         """Before any file is edited."""
-        if self._pipe is None:
-            self._pipe, theirs = Pipe()
-            if os.fork() == 0:
-                try:
-                    from .sessions import collect
+        self.has_started, (self._pipe, theirs) = True, Pipe()
+        if os.fork() == 0:
+            try:
+                from .sessions import collect
 
-                    collect(self._targets, lambda tests: self._serve(tests, theirs))
-                finally:
-                    os._exit(0)
-            theirs.close()
-            with suppress(EOFError):
-                self._pipe.recv()
+                collect(self._targets, lambda tests: self._serve(tests, theirs))
+            finally:
+                os._exit(0)
+        theirs.close()
+        with suppress(EOFError):
+            self._pipe.recv()
 
     def ask(self, job: Json) -> Json:
         with suppress(EOFError, OSError):
@@ -101,38 +98,6 @@ class _Collector:
         while True:
             job = pipe.recv()
             pipe.send(in_fork(work, job["cpu_seconds"], job["seconds"]))
-
-
-@contextmanager
-def _edited(files: Dict[str, str]) -> Iterator[None]:
-    """Python trusts bytecode by its source's time. So each edit gets its own, and the first comes back."""
-    before = {path: os.stat(path) for path in files}
-    originals = {path: _replace(path, content.encode("latin-1")) for path, content in files.items()}
-    for path, second in zip(files, _UNUSED_TIMES):
-        os.utime(path, (second, second))
-    yield
-    for path, content in originals.items():
-        _replace(path, content)
-        os.utime(path, ns=(before[path].st_atime_ns, before[path].st_mtime_ns))
-
-
-def _replace(path: str, content: bytes) -> bytes:
-    with open(path, "r+b") as file:
-        original = file.read()
-        file.seek(0)
-        file.write(content)
-        file.truncate()
-    return original
-
-
-@contextmanager
-def _cleaning_up() -> Iterator[None]:
-    before = set(glob.glob(_SCRATCH))
-    yield
-    for path in set(glob.glob(_SCRATCH)) - before:
-        shutil.rmtree(path, ignore_errors=True)
-        with suppress(OSError):
-            os.unlink(path)
 
 
 def _ask(port: int, answer: Json) -> Json:

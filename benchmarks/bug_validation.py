@@ -1,0 +1,134 @@
+"""How fast `make bugs` validates a candidate on boltons, beside a whole test run for each, and beside mutmut.
+
+    python benchmarks/bug_validation.py [--candidates 130] [--no-mutmut]
+
+One worker each. The whole run is a bare `python -m pytest` in a workspace that is already open, with bytecode
+cached, and has the same time limit. It also checks each finding: every test must go as it was labelled.
+"""
+
+import argparse
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+from harness import peer
+
+from fairpass.core.workspace import Change
+from fairpass.kinds.repo.commands import PYTEST
+from fairpass.kinds.repo.results import PASSED, Results
+from fairpass.make import projects, workshop
+from fairpass.make.bugs import making
+from fairpass.make.bugs.bug import Bug, Finding, Outcome
+from fairpass.make.bugs.strategies import PROCEDURAL
+from fairpass.make.task_sets import Output
+
+SOURCE = "pypi:boltons==25.0.0"
+MUTANTS = 300
+
+
+def whole_run(project: projects.Project, shop: workshop.Workshop, bug: Bug) -> tuple[float, Results, bool]:
+    """The seconds that it took, its results, and whether it was stopped."""
+    built, results = project.built, Results()
+    texts = {file.path: "".join(bug.lines_in(file)).encode().decode("latin-1") for file in bug.files}
+    with shop.crew.sandbox() as sandbox, sandbox.open(built.layout) as workspace:
+        workspace.run(f"{PYTEST} --collect-only", built.variables)
+        workspace.write({path: Change(text, 0o644, False) for path, text in texts.items()})
+        started = time.perf_counter()
+        ran = workspace.run(
+            PYTEST, {"PYTHONHASHSEED": "0", **built.variables}, 1 + 4 * project.health.seconds
+        )
+        seconds = time.perf_counter() - started
+    results.read_channel(ran.reported)
+    return seconds, results, bool(ran.ending.limit)
+
+
+def mislabelled(finding: Finding, results: Results, stable: set[str]) -> list[str]:
+    passed = {name for name, test in results.tests.items() if test.status == PASSED}
+    if finding.outcome in (Outcome.SURVIVED, Outcome.UNREACHED):
+        return sorted(stable - passed)
+    return sorted(passed & {failure.test for failure in finding.failures} | set(finding.passing) - passed)
+
+
+def mutmut_rate(tree: Path, folder: Path) -> str:
+    """As it reports it, which leaves out its own set-up, on a random sample of its mutants."""
+    shutil.copytree(tree, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    with (folder / "setup.cfg").open("a") as settings:
+        settings.write("\n[mutmut]\nsource_paths=boltons/\npytest_add_cli_args_test_selection=tests/\n")
+
+    def run(*words: str) -> str:
+        alone = [
+            "unshare",
+            "--user",
+            "--map-root-user",
+            "--net",
+            "sh",
+            "-c",
+            'ip link set lo up; exec "$@"',
+            "sh",
+        ]
+        return subprocess.run(
+            [*alone, peer("mutmut"), *words], cwd=folder, capture_output=True, text=True
+        ).stdout
+
+    run("run", "--max-children", "1", "no such mutant")
+    names = re.findall(r"\S+__mutmut_\d+", run("results", "--all", "true"))
+    printed = run("run", "--max-children", "1", *random.Random(0).sample(names, min(MUTANTS, len(names))))
+    rate = re.search(r"([\d.]+) mutations/second", printed)
+    return f"{rate[1]} mutants a second" if rate else f"it failed:\n{printed[-1500:]}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--candidates", type=int, default=130)
+    parser.add_argument("--no-mutmut", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        commission = workshop.Commission(Output(Path(folder, "tasks.jsonl")))
+        # A label of its own, so that nothing is remembered from an earlier run.
+        shop = stack.enter_context(workshop.opened(commission, f"benchmark {os.getpid()} {time.time()}"))
+        project = stack.enter_context(
+            projects.open_project(projects.recipe_for(SOURCE, {}, [], []), (), shop)
+        )
+        started = time.perf_counter()
+        trier = making.trier_for(project, shop, stack)
+        covering = time.perf_counter() - started
+        hunt = making.Hunt(project, shop, trier, list(PROCEDURAL), options.candidates)
+        stable, rows, wrong, outcomes = set(trier.stable), [], 0, Counter()
+        for bug in (draft() for draft in islice(hunt.drafts(list(PROCEDURAL)), options.candidates)):
+            started = time.perf_counter()
+            finding = trier.try_bug(bug)
+            ours = time.perf_counter() - started
+            theirs, results, stopped = whole_run(project, shop, bug)
+            rows.append((ours, theirs, stopped or finding.outcome == Outcome.STOPPED))
+            outcomes[str(finding.outcome)] += 1
+            if not stopped and (tests := mislabelled(finding, results, stable)):
+                wrong += 1
+                print(
+                    f"{bug.strategy} in {bug.edits[0].place.definition.name}, {finding.outcome}: {tests[:3]}"
+                )
+        print(f"{len(rows)} candidates: {dict(outcomes)}; {wrong} differ from the whole run")
+        for name, chosen in {
+            "all": rows,
+            "without those that hang": [row for row in rows if not row[2]],
+        }.items():
+            ours, theirs = (sum(row[side] for row in chosen) for side in (0, 1))
+            print(
+                f"{name}: {len(chosen) / ours:.2f} a second against {len(chosen) / theirs:.2f}: {theirs / ours:.1f}x;"
+            )
+            print(f"    {theirs / (ours + covering):.1f}x with the {covering:.0f} s of covering once")
+        if not options.no_mutmut:
+            print(f"mutmut: {mutmut_rate(project.tree, Path(folder, 'mutmut'))}")
+    sys.exit(wrong > 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""A failing test, cut down to what a person needs in order to see the failure."""
+
+import ast
+import copy
+import re
+import textwrap
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from fairpass.kinds.common import source
+from fairpass.mutate.outline import Outline
+
+_MOST_LINES, _MOST_LINES_OF_A_HELPER, _LONGEST_HELPER = 30, 15, 1000
+_DEF = re.compile(r"\s*(?:async +)?def ")
+_ASSERTS = re.compile(r"\s*(?:assert\b|self\.assert)")
+
+_outline = lru_cache(maxsize=16)(Outline)
+
+
+def excerpt_of(test: str, failed_at: int, read: Callable[[str], str]) -> str:
+    """Up to the line at which it failed, if that is known. Empty if its code cannot be found."""
+    for path, name in _places(test):
+        outline = _outline(text := read(path))
+        if definition := outline.named(name):
+            numbers = range(definition.first, definition.last + 1)
+            start = next((number for number in numbers if _DEF.match(outline.lines[number - 1])), numbers[0])
+            if failed_at in numbers:
+                lines = _up_to_the_failure(outline, start, failed_at)
+            else:
+                lines = _cut(outline.lines[start - 1 : definition.last], _MOST_LINES, 0)
+            code = _dedented("".join(lines).replace("\r\n", "\n"))
+            return "\n\n".join([*_needed_by(code, text), code])
+    return ""
+
+
+def _places(test: str) -> list[tuple[str, str]]:
+    """Where an id of pytest's or unittest's may point: a file, and a name within it."""
+    path, *names = test.replace("::()", "").split("::")
+    if names:
+        return [(path, ".".join(names))]
+    *module, owner, method = ["", "", *test.split(".")]
+    file = f"{PurePosixPath(*module)}.py"
+    return [(f"{root}{file}", f"{owner}.{method}") for root in ("", "tests/", "test/", "src/")]
+
+
+def _up_to_the_failure(outline: Outline, start: int, failed_at: int) -> list[str]:
+    first, last = outline.statement_at(failed_at)
+    lines = outline.lines[start - 1 : last]
+    if len(lines) > _MOST_LINES:  # The checks that passed can go first.
+        depth = _indent(outline.lines[first - 1])
+        earlier = [number for number in range(start, first) if _ASSERTS.match(outline.lines[number - 1])]
+        spans = [
+            outline.statement_at(number) for number in earlier if _indent(outline.lines[number - 1]) <= depth
+        ]
+        passed = {number for begin, end in spans for number in range(begin, end + 1)}
+        lines = [line for number, line in enumerate(lines, start) if number not in passed and line.strip()]
+    return _cut(lines, _MOST_LINES // 2, _MOST_LINES // 2)
+
+
+def _cut(lines: list[str], head: int, tail: int) -> list[str]:
+    if len(lines) <= head + tail + 1:
+        return lines
+    return [*lines[:head], f"{_indent(lines[0])}    ...\n", *lines[len(lines) - tail :]]
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _dedented(code: str) -> str:
+    """Not if it has a string of several lines, which that would change."""
+    return code if '"""' in code or "'''" in code else textwrap.dedent(code)
+
+
+def _needed_by(code: str, file: str) -> list[str]:
+    """The file's imports, constants, fixtures and helpers that the code names. A solver will not have it."""
+    imports, helpers = _top_level(file)
+    own = set(re.findall(r"def (\w+)", code))
+    shown = [text for name, text in helpers.items() if name in _words(code) - own]
+    words = _words("\n".join([code, *shown]))
+    return list(
+        filter(
+            None, ["\n".join(line for name, line in imports.items() if name in words), *dict.fromkeys(shown)]
+        )
+    )
+
+
+def _words(code: str) -> set[str]:
+    return set(re.findall(r"(?<![.\w])\w+", code))
+
+
+@lru_cache(maxsize=16)
+def _top_level(file: str) -> tuple[dict[str, str], dict[str, str]]:
+    """By name: a line that imports it alone, or its short definition."""
+    imports, helpers, file = {}, {}, file.removeprefix("\ufeff")
+    for statement in source.statements(file):
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for alias in statement.names:
+                alone = copy.copy(statement)
+                alone.names = [alias]
+                imports[(alias.asname or alias.name).partition(".")[0]] = ast.unparse(alone)
+        elif (statement.end_lineno or 0) - statement.lineno < _MOST_LINES_OF_A_HELPER:
+            text = source.text_of([statement], file).rstrip()
+            helpers |= dict.fromkeys(
+                sorted(source.names_bound(statement)) if len(text) <= _LONGEST_HELPER else (), text
+            )
+    return imports, helpers
