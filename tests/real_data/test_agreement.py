@@ -1,6 +1,6 @@
 """Public benchmarks and real models' samples, against verdicts from other graders.
 
-Where a whole benchmark takes long, these take a part of it, and benchmarks/function_agreement.py takes all.
+Where a whole benchmark takes long, the usual run takes a part of it, and `-m long` takes all.
 """
 
 import random
@@ -29,45 +29,71 @@ def graded(grade, data):
     return run
 
 
-@pytest.fixture
-def some_ids(data):
+@pytest.fixture(params=["part", pytest.param("whole", marks=pytest.mark.long)])
+def ids_of(request, data):
+    """For `only`, where None means every task."""
+
     def chosen(tasks):
+        if request.param == "whole":
+            return None
         return random.Random(0).sample([task.id for task in read_tasks(data / "tasks" / tasks)], SAMPLED)
 
     return chosen
 
 
 @pytest.mark.parametrize(
-    "tasks",
-    ["HumanEval.jsonl", "HumanEvalPlus.jsonl", "mbpp.jsonl", "sanitized-mbpp.json", "MbppPlus.jsonl"],
+    ("tasks", "count"),
+    [
+        ("HumanEval.jsonl.gz", 164),
+        ("HumanEvalPlus.jsonl.gz", 164),
+        ("mbpp.jsonl.gz", 974),
+        ("sanitized-mbpp.json.gz", 427),
+        ("MbppPlus.jsonl.gz", 378),
+    ],
 )
-def test_references_pass(graded, some_ids, tasks):
-    run = graded(f"{tasks}.gz", "reference", only=some_ids(f"{tasks}.gz"))
-    assert run.summary().reasons == {"passed": SAMPLED}
+def test_references_pass(graded, ids_of, tasks, count):
+    chosen = ids_of(tasks)
+    run = graded(tasks, "reference", only=chosen)
+    assert run.summary().reasons == {"passed": SAMPLED if chosen else count}
 
 
-def test_every_verdict_is_human_evals_given_time(graded):
-    files = ("HumanEval.jsonl.gz", "samples/humaneval-gpt4.jsonl.gz")
+@pytest.mark.parametrize(
+    ("model", "passes"),
+    [
+        ("gpt4", 141),
+        pytest.param("gpt35", 112, marks=pytest.mark.long),
+        pytest.param("claude", 77, marks=pytest.mark.long),
+        pytest.param("wizardlm30b", 48, marks=pytest.mark.long),
+        pytest.param("starcoder_gpteacher", 56, marks=pytest.mark.long),
+    ],
+)
+def test_every_verdict_is_human_evals_given_time(graded, model, passes):
+    files = ("HumanEval.jsonl.gz", f"samples/humaneval-{model}.jsonl.gz")
     results = list(graded(*files).results())
     differing = [one for one in results if (one.outcome == "pass") != one.extra["human_eval"]]
     # The stored verdicts come from a machine that may be faster than this one.
-    assert {one.reason for one in differing} <= {"timeout"}
+    assert {(model, one.task_id, one.reason) for one in differing} <= {("gpt4", "HumanEval/129", "timeout")}
     late = [only_result(graded(*files, only=[one.task_id], timeout=60)) for one in differing]
-    assert sum(one.outcome == "pass" for one in results + late) == 141
+    assert sum(one.outcome == "pass" for one in results + late) == passes
 
 
-def test_pass_at_k_is_human_evals(graded, some_ids):
-    chosen = some_ids("HumanEval.jsonl.gz")
+def test_pass_at_k_is_human_evals(graded, ids_of):
+    chosen = ids_of("HumanEval.jsonl.gz")
     run = graded("HumanEval.jsonl.gz", "samples/humaneval-codegen16b-n20.jsonl.gz", only=chosen)
     assert [one.task_id for one in run.results() if (one.outcome == "pass") != one.extra["human_eval"]] == []
-    failures = Counter(one.task_id for one in run.results() if not one.extra["human_eval"])
-    expected = {k: mean(1 - comb(failures[task], k) / comb(20, k) for task in chosen) for k in (1, 10)}
-    assert {k: score.value for k, score in run.summary().pass_at_k.items()} == pytest.approx(expected)
+    scores = {k: score.value for k, score in run.summary().pass_at_k.items()}
+    if chosen:
+        failures = Counter(one.task_id for one in run.results() if not one.extra["human_eval"])
+        expected = {k: mean(1 - comb(failures[task], k) / comb(20, k) for task in chosen) for k in (1, 10)}
+        assert scores == pytest.approx(expected)
+    else:
+        assert scores == pytest.approx({1: 0.22043, 10: 0.49989}, abs=1e-5)
 
 
-def test_verdicts_are_evalplus_s_unless_the_speed_of_the_machine_decides(graded, some_ids):
+@pytest.mark.parametrize("model", [pytest.param("gpt4", marks=pytest.mark.long), "gpt35"])
+def test_verdicts_are_evalplus_s_unless_the_speed_of_the_machine_decides(graded, ids_of, model):
     tasks = "HumanEvalPlus.jsonl.gz"
-    for one in graded(tasks, "samples/humaneval-gpt35.jsonl.gz", only=some_ids(tasks)).results():
+    for one in graded(tasks, f"samples/humaneval-{model}.jsonl.gz", only=ids_of(tasks)).results():
         ours = [bool(one.metrics.get("base_pass")), one.outcome == "pass"]
         if one.metrics.get("cpu_seconds", 0) < 1:
             assert ours == [one.extra["evalplus_base"], one.extra["evalplus_plus"]], one.task_id
