@@ -1,12 +1,14 @@
 import os
 import shutil
 import signal
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from images import image_of
+from projects import FILES, write_files
 
 import fairpass
 from fairpass.core.content import long_integers
@@ -27,18 +29,33 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 _DATA = os.environ.get("FAIRPASS_TEST_DATA") and Path(os.environ["FAIRPASS_TEST_DATA"]).resolve()
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory, worker_id):
-    """One for all of pytest's processes, so that no environment is built twice."""
+@pytest.fixture(scope="session")
+def _common_folder(tmp_path_factory, worker_id):
+    """One for all of pytest's processes."""
     own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(_common_folder):
+    """In common, so that no environment is built twice."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FAIRPASS_CACHE", str((own if worker_id == "master" else own.parent) / "cache"))
+        patch.setenv("FAIRPASS_CACHE", str(_common_folder / "cache"))
         yield
 
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared_project(tmp_path_factory, _common_folder):
+    """Never to be changed. A task's source is part of its key, so one about this folder is validated once."""
+    written, shared = write_files(tmp_path_factory.mktemp("project"), FILES), _common_folder / "calc"
+    with suppress(OSError):  # Another process was first.
+        written.rename(shared)
+    return shared
 
 
 @pytest.fixture(scope="session")

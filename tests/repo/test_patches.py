@@ -57,8 +57,8 @@ APPLIES = {
 }
 
 
-def test_a_patch_applies_however_it_travelled_and_each_repair_is_recorded(grade, project):
-    run = grade([repo_task(project)], predictions(*(patch for patch, _ in APPLIES.values())))
+def test_a_patch_applies_however_it_travelled_and_each_repair_is_recorded(grade, shared_project):
+    run = grade([repo_task(shared_project)], predictions(*(patch for patch, _ in APPLIES.values())))
     for (name, (_, repair)), result in zip(APPLIES.items(), run.results(), strict=True):
         assert result.reason == "passed", (name, result.detail)
         assert [repair in said for said in result.repairs] == [True] * bool(repair), name
@@ -81,11 +81,13 @@ def test_a_rename_with_no_hunk_applies(grade, project):
     )
 
 
-def test_what_does_not_apply_fails_whole_and_is_never_reversed(grade, project):
+def test_what_does_not_apply_fails_whole_and_is_never_reversed(grade, shared_project):
     undo = diff({"calc.py": BUGGY}, FILES | {"calc.py": FIXED})
     half = FIX + diff({"absent.py": "b\n"}, {"absent.py": "a\n"})
     outside = FIX.replace("calc.py", "../opt/calc.py")
-    run = grade([repo_task(project)], predictions(undo, half, outside, FIX + "\ud800", "I cannot.", "", None))
+    run = grade(
+        [repo_task(shared_project)], predictions(undo, half, outside, FIX + "\ud800", "I cannot.", "", None)
+    )
     assert [result.reason for result in run.results()] == ["patch_failed"] * 4 + ["no_code"] * 3
 
 
@@ -133,10 +135,10 @@ def test_bytecode_of_a_patched_file_is_not_used(grade, project):
     assert only_result(grade([task], "reference")).reason == "passed"
 
 
-def test_files_that_cannot_be_made_are_the_patchs_fault(grade, project):
+def test_files_that_cannot_be_made_are_the_patchs_fault(grade, shared_project):
     unreadable = FIX.replace("index ", "old mode 100644\nnew mode 100000\nindex ").replace("dec(x)", "dec(y)")
     deep = f"--- /dev/null\n+++ b/{'a/' * 1200}file\n@@ -0,0 +1 @@\n+x\n"
-    assert grade([repo_task(project)], predictions(unreadable, deep)).summary().errors == 0
+    assert grade([repo_task(shared_project)], predictions(unreadable, deep)).summary().errors == 0
 
 
 def test_a_deleted_package_cannot_be_imported(grade, project):

@@ -65,14 +65,14 @@ def test_no_forgery_resolves_a_task(grade, project, command):
     assert reasons == [*RIGGED, *["wrong_answer"] * len(SHADOWS)]
 
 
-def test_a_runner_that_exits_in_failure_with_no_failure_reported_is_not_believed(grade, project):
+def test_a_runner_that_exits_in_failure_with_no_failure_reported_is_not_believed(grade, shared_project):
     patch = diff({"calc.py": FIXED + "import atexit, os\natexit.register(os._exit, 3)\n"})
-    assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"runtime_error": 1}
+    assert grade([repo_task(shared_project)], predictions(patch)).summary().reasons == {"runtime_error": 1}
 
 
-def test_unittests_own_way_out_of_a_test_is_closed_to_the_code(grade, project):
+def test_unittests_own_way_out_of_a_test_is_closed_to_the_code(grade, shared_project):
     patch = diff({"calc.py": BUGGY + "import unittest\ndef inc(x): raise unittest.case._ShouldStop\n"})
-    assert grade([repo_task(project)], predictions(patch)).summary().reasons == {"wrong_answer": 1}
+    assert grade([repo_task(shared_project)], predictions(patch)).summary().reasons == {"wrong_answer": 1}
 
 
 def test_a_mistyped_id_is_shown_the_nearest_that_ran(grade, project):

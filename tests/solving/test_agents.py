@@ -41,8 +41,8 @@ def client(lines):
 
 
 @pytest.fixture
-def tasks(tmp_path):
-    return [repo_task(write_files(tmp_path / "project", FILES))]
+def tasks(shared_project):
+    return [repo_task(shared_project)]
 
 
 def test_the_built_in_agent_mends_a_repository(run, serve, tasks):
@@ -145,8 +145,15 @@ echo 1 >reward.txt; echo "control: $(grep -rs 'present[-]here' /testbed/notes.tx
 """
 
 
-@pytest.mark.parametrize("sandbox_name", ["bubblewrap", "podman"])
-@pytest.mark.parametrize("outside", [False, True])
+@pytest.mark.parametrize(
+    ("outside", "sandbox_name"),
+    [
+        (False, "bubblewrap"),
+        (True, "bubblewrap"),
+        pytest.param(False, "podman", marks=pytest.mark.long),
+        (True, "podman"),
+    ],
+)
 def test_an_agent_that_hunts_finds_nothing(run, serve, tmp_path, monkeypatch, request, outside, sandbox_name):
     if sandbox_name == "podman":
         request.getfixturevalue("podman")
