@@ -31,9 +31,14 @@ class Refuses:
 
 
 def in_order(*replies):
-    """A reply for each request. The last is repeated."""
+    """A reply, or a script that gives one, for each request. The last is repeated."""
     numbers = count()
-    return lambda request: replies[min(next(numbers), len(replies) - 1)]
+
+    def answer(request):
+        reply = replies[min(next(numbers), len(replies) - 1)]
+        return reply(request) if callable(reply) else reply
+
+    return answer
 
 
 def by_turn(*replies):

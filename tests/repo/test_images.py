@@ -47,9 +47,10 @@ def test_a_row_that_names_an_image_is_graded_in_it_and_its_script_is_not_run(gra
 def test_an_image_that_cannot_be_pulled_gives_way_to_the_source(grade, project, tmp_path):
     with web_server(tmp_path) as (address, _):
         image = address.removeprefix("http://") + "/absent"
-        result = only_result(grade([repo_task(project, environment={"image": image})], "reference"))
-        assert (result.reason, result.environment["sandbox"]) == ("passed", "bubblewrap")
-        assert only_result(grade([row_for(image, "trace")], "reference")).reason == "unsupported"
+        tasks = [repo_task(project, "with a source", environment={"image": image}), row_for(image, "trace")]
+        with_source, without = grade(tasks, "reference").results()
+    assert (with_source.reason, with_source.environment["sandbox"]) == ("passed", "bubblewrap")
+    assert without.reason == "unsupported"
 
 
 def test_with_no_engine_on_the_path_the_source_is_built(project, tmp_path):

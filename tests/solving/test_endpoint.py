@@ -1,7 +1,9 @@
 import email.utils
 import json
+import re
 import socket
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,26 +32,30 @@ def test_a_busy_endpoint_is_waited_for_in_plain_sight(run, serve, caplog):
     assert "HTTP 429: slow down; retry 1 of 7 in 1.0 s" in caplog.text
 
 
-@pytest.mark.parametrize(
-    "failure",
-    [
-        Refuses(429),
-        Refuses(429, headers={"Retry-After": "86400"}),
-        Refuses(500),
-        Refuses(400, "maximum context length is 8 tokens"),
-        Says(GOOD, finish_reason=None, usage=None),
-        Says(GOOD, finish_reason="error"),
-        Says("def", finish_reason="abort"),
-        {"not": "a reply"},
-    ],
-)
-def test_an_endpoint_that_keeps_failing_gives_an_error_and_is_tried_again_later(run, serve, failure):
-    server = serve(failure)
-    result = only_result(run(TASKS, server, retries=1, out="out"))
-    assert (result.outcome, result.reason, result.stop) == ("error", "endpoint_error", "endpoint")
-    assert len(server.requests) <= 2
+FAILURES = [
+    Refuses(429),
+    Refuses(429, headers={"Retry-After": "86400"}),
+    Refuses(500),
+    Refuses(400, "maximum context length is 8 tokens"),
+    Says(GOOD, finish_reason=None, usage=None),
+    Says(GOOD, finish_reason="error"),
+    Says("def", finish_reason="abort"),
+    {"not": "a reply"},
+]
+
+
+def test_an_endpoint_that_keeps_failing_gives_an_error_and_is_tried_again_later(run, serve):
+    def job_of(request):
+        return int(re.search(r"Job (\d+)", request["messages"][0]["content"])[1])
+
+    tasks = [function_task(f"t{job}") | {"request": f"Job {job}."} for job in range(len(FAILURES))]
+    server = serve(lambda request: FAILURES[job_of(request)])
+    ends = [(one.outcome, one.reason, one.stop) for one in run(tasks, server, retries=1, out="out").results()]
+    assert ends == [("error", "endpoint_error", "endpoint")] * len(tasks)
+    tries = Counter(map(job_of, server.requests))
+    assert all(1 <= tries[job] <= 2 for job in range(len(tasks))), tries
     server.script = lambda request: GOOD
-    assert only_result(run(TASKS, server, out="out")).outcome == "pass"
+    assert [one.outcome for one in run(tasks, server, out="out").results()] == ["pass"] * len(tasks)
 
 
 def test_an_endpoint_that_is_down_is_not_asked_for_every_sample(run, serve):

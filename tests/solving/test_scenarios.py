@@ -49,27 +49,28 @@ def test_repair_uses_a_tasks_own_examples_and_warns_where_there_are_none(run, se
     assert "No public test for 1 task" in finished.summary().warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("reply", "reason"),
-    [
-        (block("assert inc(4040) == 4041"), "passed"),
-        (block("assert inc(4040) == 4041  # as inc(1) == 2"), "passed"),
-        (block('assert inc(4040) == 4041, "sum"\nassert inc(1) == 2'), "passed"),
-        ("So `assert inc(4040) == 4041` holds.", "passed"),
-        (" 4041  # as inc(1) == 2", "passed"),
-        (block("assert inc(4040) == 1 or inc(4040) == 4041"), "no_code"),
-        ("So `inc(4040) == 4041`.", "passed"),
-        ("<think>inc(4040) == 1</think>4041", "passed"),
-        (block("assert inc(4040) == 4039"), "wrong_answer"),
-        (block("assert inc(4040) == 4041\nassert inc(4040) == 4042"), "wrong_answer"),
-        (block("assert inc(4040) == inc(4040)"), "no_code"),
-        (block("assert inc(4040) == 4040 + 1"), "no_code"),
-        (block("assert inc(4040) == 0 or True"), "no_code"),
-        (Says("inc(4040) == 4041", "length"), "truncated"),
-    ],
-)
-def test_a_prediction_must_be_the_right_literal(run, serve, reply, reason):
-    assert only_result(run([INC], serve(reply), scenario="test-output")).reason == reason
+PREDICTIONS = [
+    (block("assert inc(4040) == 4041"), "passed"),
+    (block("assert inc(4040) == 4041  # as inc(1) == 2"), "passed"),
+    (block('assert inc(4040) == 4041, "sum"\nassert inc(1) == 2'), "passed"),
+    ("So `assert inc(4040) == 4041` holds.", "passed"),
+    (" 4041  # as inc(1) == 2", "passed"),
+    (block("assert inc(4040) == 1 or inc(4040) == 4041"), "no_code"),
+    ("So `inc(4040) == 4041`.", "passed"),
+    ("<think>inc(4040) == 1</think>4041", "passed"),
+    (block("assert inc(4040) == 4039"), "wrong_answer"),
+    (block("assert inc(4040) == 4041\nassert inc(4040) == 4042"), "wrong_answer"),
+    (block("assert inc(4040) == inc(4040)"), "no_code"),
+    (block("assert inc(4040) == 4040 + 1"), "no_code"),
+    (block("assert inc(4040) == 0 or True"), "no_code"),
+    (Says("inc(4040) == 4041", "length"), "truncated"),
+]
+
+
+def test_a_prediction_must_be_the_right_literal(run, serve):
+    replies = [reply for reply, _ in PREDICTIONS]
+    finished = run([INC], serve(in_order(*replies)), scenario="test-output", n=len(replies), concurrency=1)
+    assert list(zip(replies, (one.reason for one in finished.results()), strict=True)) == PREDICTIONS
 
 
 @pytest.mark.parametrize("scenario", ["execution", "test-output"])
@@ -87,8 +88,8 @@ def test_what_a_program_prints_can_be_predicted(run, serve, scenario):
         given = re.search(r"input\?\n\n```\n(\d+)", request["messages"][0]["content"])
         return block(2 * int(given[1]), "")
 
-    assert only_result(run([DOUBLE], serve(doubler), scenario=scenario)).outcome == "pass"
-    assert only_result(run([DOUBLE], serve(block("5", "")), scenario=scenario)).outcome == "fail"
+    finished = run([DOUBLE], serve(in_order(doubler, block("5", ""))), scenario=scenario, n=2, concurrency=1)
+    assert [result.outcome for result in finished.results()] == ["pass", "fail"]
 
 
 def test_an_example_that_gives_the_answer_away_is_cut_from_the_statement(run, serve):
@@ -101,11 +102,15 @@ def test_an_example_that_gives_the_answer_away_is_cut_from_the_statement(run, se
     assert "and so on." in server.last_seen()
 
 
-@pytest.mark.parametrize("example", ["inc (5) == 6", "For x = 5 the\nanswer is 6.", "Input: (5)\nOutput: 6"])
-def test_no_wording_of_an_example_gives_the_answer_away(run, serve, example):
-    task = function_task(tests="assert inc(5) == 6\nassert inc(7) == 8") | {"request": f"Add one.\n{example}"}
-    for seed in range(4):
-        assert run([task], serve("8"), scenario="test-output", seed=seed).summary().passed == 1
+def test_no_wording_of_an_example_gives_the_answer_away(run, serve):
+    tasks = [
+        function_task(f"{example!r} {copy}", tests="assert inc(5) == 6\nassert inc(7) == 8")
+        | {"request": f"Add one.\n{example}"}
+        for example in ("inc (5) == 6", "For x = 5 the\nanswer is 6.", "Input: (5)\nOutput: 6")
+        for copy in range(8)  # The id decides which test is tried first.
+    ]
+    results = run(tasks, serve("8"), scenario="test-output").results()
+    assert {one.task_id: one.outcome for one in results} == {task["id"]: "pass" for task in tasks}
 
 
 @pytest.mark.parametrize(
@@ -149,18 +154,22 @@ def test_a_filled_line_is_graded_by_the_tests(run, serve, seed):
         assert "unused = 0" in text
         return "return step + x" if "step = 1" in text else "step = 2 - 1"
 
-    def outcome(script, **options):
-        return only_result(run([INC], serve(script), scenario="fill", seed=seed, **options)).outcome
+    def outcomes(*replies, **options):
+        options |= {"scenario": "fill", "seed": seed, "n": len(replies), "concurrency": 1}
+        return [result.outcome for result in run([INC], serve(in_order(*replies)), **options).results()]
 
     def repeats_it_all(request):
         shown = request["messages"][0]["content"].split("```")[1].removeprefix("python\n")
         return block(shown.replace("<MISSING LINE>", missing(request)))
 
-    assert outcome(lambda request: block(missing(request))) == outcome(repeats_it_all) == "pass"
-    assert outcome(lambda request: re.sub(r'(?s)""".*"""', "", repeats_it_all(request))) == "pass"
-    assert outcome(lambda request: f"It is `{missing(request)}`, given `x`.") == "pass"
-    assert outcome(lambda request: "    " + missing(request), base=True) == "pass"
-    assert outcome(block("pass")) == outcome(block("return 0")) == "fail"
+    right = [
+        lambda request: block(missing(request)),
+        repeats_it_all,
+        lambda request: re.sub(r'(?s)""".*"""', "", repeats_it_all(request)),
+        lambda request: f"It is `{missing(request)}`, given `x`.",
+    ]
+    assert outcomes(*right, block("pass"), block("return 0")) == ["pass"] * 4 + ["fail"] * 2
+    assert outcomes(lambda request: "    " + missing(request), base=True) == ["pass"]
 
 
 def test_a_base_model_gets_both_sides_of_the_gap(run, serve):
