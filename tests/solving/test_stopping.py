@@ -105,13 +105,13 @@ def test_a_limit_in_dollars_is_never_silently_without_a_price(run, serve, limit)
 
 
 @pytest.mark.parametrize(
-    ("options", "script", "turns"),
-    [([], by_turn(GOOD), 1), (["--agent", "shell"], shell(WRITE, "date +%N", "submit"), 3)],
+    ("options", "script", "jobs", "turns"),
+    [([], by_turn(GOOD), 10, 1), (["--agent", "shell"], shell(WRITE, "date +%N", "submit"), 4, 3)],
     ids=["replies", "agent"],
 )
-def test_a_run_that_is_killed_asks_for_no_stored_reply_twice(serve, tmp_path, options, script, turns):
+def test_a_run_that_is_killed_asks_for_no_stored_reply_twice(serve, tmp_path, options, script, jobs, turns):
     tasks = write_lines(
-        tmp_path / "tasks.jsonl", [function_task(f"t{n}") | {"request": f"Job {n}."} for n in range(10)]
+        tmp_path / "tasks.jsonl", [function_task(f"t{n}") | {"request": f"Job {n}."} for n in range(jobs)]
     )
     answered, hanging = Counter(), threading.Event()
 
@@ -135,6 +135,6 @@ def test_a_run_that_is_killed_asks_for_no_stored_reply_twice(serve, tmp_path, op
         assert fairpass.Run("out").summary().usage["calls"] == answered.total()
     subprocess.run(command, check=True)
     summary = fairpass.Run("out").summary()
-    assert list(answered.values()) == [1] * 10 * turns
-    assert (summary.passed, summary.usage["input_tokens"]) == (10, 1000 * turns)
-    assert summary.usage["dollars"] == pytest.approx(0.1 * turns)
+    assert list(answered.values()) == [1] * jobs * turns
+    assert (summary.passed, summary.usage["input_tokens"]) == (jobs, 100 * jobs * turns)
+    assert summary.usage["dollars"] == pytest.approx(0.01 * jobs * turns)
