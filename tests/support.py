@@ -8,9 +8,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+import pytest
+
 GOOD = "def inc(x): return x + 1\n"
 BAD = "def inc(x): return x - 1\n"
 FAIRPASS = [sys.executable, "-m", "fairpass"]
+
+podman_is_long = pytest.mark.parametrize(
+    "sandbox_name", ["bubblewrap", pytest.param("podman", marks=pytest.mark.long)], indirect=True
+)
 
 
 def function_task(id="inc", environment=None, reference=None, starter="", date=None, **scorer):

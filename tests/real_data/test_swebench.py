@@ -5,8 +5,6 @@ from projects import needs_network
 
 from fairpass.formats.tasks import read_tasks
 
-FEW = ["django__django-11049", "pytest-dev__pytest-7236", "sympy__sympy-23950"]
-
 
 @pytest.mark.parametrize(
     ("name", "count"),
@@ -30,14 +28,22 @@ def test_the_swe_smith_row_loads(data):
 
 
 @needs_network
-def test_real_instances_are_resolved_by_their_references_alone(grade, data, tmp_path):
+@pytest.mark.parametrize(
+    "instance",
+    [
+        "django__django-11049",
+        pytest.param("pytest-dev__pytest-7236", marks=pytest.mark.long),
+        pytest.param("sympy__sympy-23950", marks=pytest.mark.long),
+    ],
+)
+def test_a_real_instance_is_resolved_by_its_reference_alone(grade, data, tmp_path, instance):
     tasks = data / "tasks/swebench-sdist.jsonl"
-    run = grade(tasks, "reference", only=FEW, out="gold")
-    assert [(result.reason, result.detail) for result in run.results()] == [("passed", "")] * len(FEW)
-    assert grade(tasks, "empty", only=FEW).summary().failed == len(FEW)
+    run = grade(tasks, "reference", only=[instance], out="gold")
+    assert [(result.reason, result.detail) for result in run.results()] == [("passed", "")]
+    assert grade(tasks, "empty", only=[instance]).summary().failed == 1
 
     run.export(tmp_path / "official", "swebench")
-    (ours,) = json.loads(next(tmp_path.glob(f"official/**/{FEW[2]}/report.json")).read_text()).values()
+    (ours,) = json.loads(next(tmp_path.glob(f"official/**/{instance}/report.json")).read_text()).values()
     (theirs,) = json.loads((data / "results/swebench-official-report.json").read_text()).values()
     assert set(theirs) <= set(ours)
     assert list(ours["tests_status"]) == list(theirs["tests_status"])

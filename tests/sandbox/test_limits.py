@@ -1,7 +1,7 @@
 """One suite for every back end, and for both ways of running code."""
 
 import pytest
-from support import GOOD, function_task, samples, stdio_task
+from support import GOOD, function_task, podman_is_long, samples, stdio_task
 
 TIGHT = {"timeout": 0.3, "memory_mb": 200, "processes": 8, "output_mb": 1, "disk_mb": 2}
 FORKS = "import os, time\nfor _ in range({}):\n    if not os.fork():\n        {}\ntime.sleep(9)\n"
@@ -75,6 +75,7 @@ for _ in range(4):
     assert judge(stdio_task(environment={"timeout": 1}), code).reason == "timeout"
 
 
+@podman_is_long
 def test_a_fork_bomb_is_stopped(judge):
     code = "import os\nwhile True:\n    try: os.fork()\n    except OSError: pass"
     assert judge(stdio_task(environment={"processes": 8}), code).reason == "process_limit"

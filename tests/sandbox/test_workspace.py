@@ -3,7 +3,7 @@ import socket
 
 import pytest
 from projects import BUGGY, FILES, FIX, FIXED, write_files
-from support import processes_named
+from support import podman_is_long, processes_named
 
 from fairpass.core.limits import Limits
 from fairpass.core.workspace import Change, Layout, Mount
@@ -70,6 +70,7 @@ def test_a_command_has_no_privilege_and_sees_nothing_of_the_users(sandbox, layou
     assert printed.endswith("alive\n")
 
 
+@podman_is_long
 @pytest.mark.parametrize(
     ("limit", "script"),
     [
