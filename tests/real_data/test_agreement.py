@@ -18,6 +18,7 @@ from fairpass.formats.tasks import read_tasks
 pytestmark = pytest.mark.filterwarnings("ignore:invalid escape sequence")  # In MBPP's own code.
 
 SAMPLED = 10
+SLOW = "HumanEval/130"  # In HumanEval+ it takes longer than all the rest of a sample.
 
 
 @pytest.fixture
@@ -36,7 +37,8 @@ def ids_of(request, data):
     def chosen(tasks):
         if request.param == "whole":
             return None
-        return random.Random(0).sample([task.id for task in read_tasks(data / "tasks" / tasks)], SAMPLED)
+        ids = [task.id for task in read_tasks(data / "tasks" / tasks) if task.id != SLOW]
+        return random.Random(0).sample(ids, SAMPLED)
 
     return chosen
 
