@@ -1,4 +1,5 @@
 import json
+import logging
 
 import pytest
 from projects import only_result
@@ -6,6 +7,7 @@ from scripted import USAGE, Says, block, in_order
 from support import BAD, GOOD, function_task, run_command, stdio_task, write_lines
 
 import fairpass
+from fairpass.cli.app import main
 from fairpass.formats.tasks import read_tasks
 
 TASKS = [function_task(reference=GOOD)]
@@ -189,8 +191,14 @@ def test_the_commands_show_cost_wait_and_conversation(serve, tmp_path):
         (["--mount", "x"], "are for --agent"),
     ],
 )
-def test_a_bad_option_is_refused_before_any_request(serve, words, said):
+def test_a_bad_option_is_refused_before_any_request(serve, monkeypatch, capsys, caplog, words, said):
     server = serve(GOOD)
-    done = run_command("run", "starter/function", "--model", "m", "--base-url", server.url, *words)
-    assert (done.returncode, server.requests) == (2, [])
-    assert said in done.stderr
+    command = ["fairpass", "run", "starter/function", "--model", "m", "--base-url", server.url, *words]
+    monkeypatch.setattr("sys.argv", command)
+    # `main` sets up the log, and these two undo that afterwards.
+    caplog.set_level("INFO", "fairpass")
+    monkeypatch.setattr(logging.getLogger("fairpass"), "handlers", [])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert (ended.value.code, server.requests) == (2, [])
+    assert said in capsys.readouterr().err
