@@ -17,6 +17,7 @@ from fairpass.core.sample import Attempt
 from fairpass.core.task import Context
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.formats.native import build_task, task_from_json, task_to_json
+from fairpass.kinds.repo import validation
 from fairpass.sandbox import backends
 from fairpass.sandbox.client import WarmSandbox
 
@@ -56,6 +57,12 @@ def shared_project(tmp_path_factory, _common_folder):
     with suppress(OSError):  # Another process was first.
         written.rename(shared)
     return shared
+
+
+@pytest.fixture
+def two_reference_runs(monkeypatch):
+    """As a project with slow tests gets. A quick one gets five, which matters only if a test is unstable."""
+    monkeypatch.setattr(validation, "_MOST_RUNS", 2)
 
 
 @pytest.fixture(scope="session")

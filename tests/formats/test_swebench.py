@@ -8,6 +8,8 @@ from support import run_command, write_lines
 import fairpass
 from fairpass.formats.tasks import read_tasks
 
+pytestmark = pytest.mark.usefixtures("two_reference_runs")
+
 
 @pytest.fixture
 def row(tmp_path):

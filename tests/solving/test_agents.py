@@ -21,6 +21,8 @@ from support import GOOD, function_task, web_server, write_lines
 
 import fairpass
 
+pytestmark = pytest.mark.usefixtures("two_reference_runs")
+
 MEND = "sed -i '2s/x - 1/x + 1/' calc.py"
 WRITE = f"echo {shlex.quote(GOOD)} >solution.py"
 CLIENT = """import json, os, sys, urllib.error, urllib.request
