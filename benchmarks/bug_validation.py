@@ -122,7 +122,7 @@ def main() -> None:
         }.items():
             ours, theirs = (sum(row[side] for row in chosen) for side in (0, 1))
             print(
-                f"{name}: {len(chosen) / ours:.2f} a second against {len(chosen) / theirs:.2f}: {theirs / ours:.1f}x;"
+                f"{name}: {ours / len(chosen):.2f} s each against {theirs / len(chosen):.2f}: {theirs / ours:.1f}x"
             )
             print(f"    {theirs / (ours + covering):.1f}x with the {covering:.0f} s of covering once")
         if not options.no_mutmut:

@@ -2,8 +2,8 @@
 
     python benchmarks/stronger_tests.py [--seed 0] [--made FILE]
 
-A fault is a sample that passes the base inputs and fails the added ones. EvalPlus's own verdicts say which, where
-the samples come with them; otherwise fairpass grades them on EvalPlus's inputs.
+A fault is a sample that passes the base inputs and fails the added ones. EvalPlus's own verdicts say which,
+where the samples come with them; otherwise fairpass grades them on EvalPlus's inputs.
 """
 
 import argparse
@@ -54,9 +54,7 @@ def main() -> None:
         added = [len(suite.get("plus", ())) for suite in suites]
         over = [suite for suite in suites if sum(map(len, suite.values())) > 100]
         print(f"inputs added to a task: mean {sum(added) / len(added):.0f}, most {max(added)}")
-        print(
-            f"tasks with over 100 in all: {len(over)}, with {[len(suite['base']) for suite in over]} of their own"
-        )
+        print(f"over 100 in all: those with {[len(suite['base']) for suite in over]} of their own")
         for model in MODELS:
             rows = read_rows(data_file(f"samples/humaneval-{model}.jsonl.gz"))
             ours = fairpass.grade(made, rows, out=Path(scratch, model)).results()

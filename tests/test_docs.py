@@ -5,6 +5,10 @@ import pytest
 
 from fairpass.core.solving import StopReason
 from fairpass.core.verdict import Reason
+from fairpass.make.bugs.bug import Outcome
+from fairpass.make.bugs.making import STRATEGIES
+from fairpass.make.history.examining import Fate
+from fairpass.make.task_sets import Manifest
 
 ROOT = Path(__file__).parent.parent
 
@@ -33,5 +37,6 @@ def test_every_reason_and_json_key_is_explained(grade):
         "docs/scores.md": Reason,
         "docs/running.md": StopReason,
         "docs/commands.md": keys,
+        "docs/making.md": [*STRATEGIES, *Outcome, *Fate, *Manifest.model_fields],
     }.items():
         assert [name for name in names if f"`{name}`" not in (ROOT / page).read_text()] == []

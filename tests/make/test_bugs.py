@@ -101,7 +101,7 @@ def test_tidy():
 def test_name():
     assert shop.Till().name() == "base!"
 """,
-    "test_till.py": "import shop\n\ndef test_a():\n    assert shop.fee()\n\ndef test_b():\n    assert shop.fee() == 5\n",
+    "test_till.py": "import shop\ndef test_a(): assert shop.fee()\ndef test_b(): assert shop.fee() == 5\n",
 }
 TOTALS = {"test_total[1]", "test_total[2]"}
 
@@ -198,7 +198,8 @@ def test_another_runner_gives_swebench_rows_that_an_agent_can_solve_but_not_look
         },
     )
 
-    look = "cd /opt/fairpass/tree; find . -type f | sort | xargs; stat -c '%Y %h' . *.py | cut -d' ' -f1 | uniq; stat -c %h *.py"
+    look = "cd /opt/fairpass/tree; find . -type f | sort | xargs"
+    look += "; stat -c %Y . *.py | uniq; stat -c %h *.py"
     with serving(shell(look, "sed -i 's/ [02]$/ 1/' calc.py\nsubmit")) as server:
         run = fairpass.run("elsewhere/one.jsonl", "scripted", base_url=server.url, out="run")
     assert run.summary().passed == 1

@@ -95,6 +95,7 @@ def test_a_models_body_goes_under_the_old_header_without_its_comments():
 
 
 def test_an_outline_reads_syntax_that_is_newer_than_this_python():
-    text = "\ufeffclass A[T]:\n    @x\n    def f(self):\n        def g(): ...\n        return a < b or c\n\x0c\ndef h(): ..."
+    text = "\ufeffclass A[T]:\n    @x\n    def f(self):\n        def g(): ...\n"
+    text += "        return a < b or c\n\x0c\ndef h(): ..."
     found = [(one.name, one.first, one.last, one.complexity) for one in Outline(text).definitions]
     assert found == [("A", 1, 5, 3), ("A.f", 2, 5, 3), ("h", 7, 7, 1)]

@@ -11,6 +11,7 @@ from fairpass.make.inputs.values import EACH, KEYS, Arguments, Place, is_number,
 _LARGEST, _LONGEST = 10**12, 200
 _GROWTH = 100
 _ANY_LETTER = " \n_-.,!aeyzAEYZ019"
+_ONE_OF_EACH_TYPE: tuple[Any, ...] = (None, True, False, 0, -1, 1.0, 2.5, "", "1", [], [1], (), {})
 
 
 class Mutator:
@@ -23,6 +24,7 @@ class Mutator:
             place: _GROWTH * max([10, *(abs(value) for value in values if is_number(value))])
             for place, values in seen.items()
         }
+        self._takes_anything = {place for place, values in seen.items() if len(set(map(type, values))) > 2}
         self._tokens = {
             place: sorted({token for text in values if isinstance(text, str) for token in _tokens_of(text)})
             for place, values in seen.items()
@@ -41,6 +43,8 @@ class Mutator:
     def _value(self, value: Any, place: Place) -> Any:
         if self._seen.get(place) and self._chance.random() < 0.1:
             return self._pick(self._seen[place])
+        if place in self._takes_anything and self._chance.random() < 0.3:
+            return self._pick(_ONE_OF_EACH_TYPE)
         if isinstance(value, bool):
             return not value
         if is_number(value):

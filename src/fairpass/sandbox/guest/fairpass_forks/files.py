@@ -15,16 +15,13 @@ Listing = Dict[str, Tuple[int, int, int]]
 
 class Files:
     def __init__(self, pristine: str) -> None:
-        self._pristine = pristine
-        self.remember()
-
-    def remember(self) -> None:
         """As they are now is how each job will find them."""
+        self._pristine = pristine
         self._scratch, self._listing = set(glob.glob(_SCRATCH)), _listing(".")
 
     @contextmanager
     def edited(self, contents: Dict[str, str]) -> Iterator[None]:
-        """Python trusts bytecode by its source's time. So each edit gets its own, and the first comes back."""
+        """Python trusts bytecode by its source's time. So each edit gets a time of its own."""
         for (path, content), second in zip(contents.items(), _UNUSED_TIMES):
             with open(path, "wb") as file:
                 file.write(content.encode("latin-1"))

@@ -1,6 +1,7 @@
 """Asks the host for one job after another, and has a fork do each."""
 
 import gc
+import importlib
 import json
 import os
 import socket
@@ -21,27 +22,28 @@ _SECONDS_TO_IMPORT = 60
 def main(port: int, pristine: str, targets: List[str]) -> None:
     sys.path[0] = folder = os.getcwd()  # As `python -m pytest` has it.
     sys.argv = ["pytest"]
-    # Such as pluggy, which would otherwise be imported before any edit to it.
-    if not in_fork(lambda: _import_pytest(folder), _SECONDS_TO_IMPORT).get("needs_the_project", True):
-        _import_pytest(folder)
-    collector, files = _Collector(targets, folder), Files(pristine)
+    collector = _Collector(targets, folder)
+    modules = [f"{__package__}.sessions", *collector.modules]
+    # If the project is one of pytest's own parts, such as pluggy, a cold fork must start with nothing.
+    if in_fork(lambda: _warm_up(modules, folder), _SECONDS_TO_IMPORT).get("is_clean"):
+        _warm_up(modules, folder)
+    _freeze()
+    files = Files(pristine)
     answer: Json = {}
     while True:
         job = _ask(port, answer)
         if not job:
             return
-        if not job["cold"] and not collector.has_started:
-            collector.start()
-            files.remember()
         with files.edited(job["files"]):
             answer = _cold(job, folder) if job["cold"] else collector.ask(job)
 
 
-def _import_pytest(folder: str) -> Json:
-    from . import sessions  # noqa: F401
-
+def _warm_up(modules: List[str], folder: str) -> Json:
+    for name in modules:
+        with suppress(Exception):
+            importlib.import_module(name)
     files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
-    return {"needs_the_project": any(file.startswith(folder + os.sep) for file in files)}
+    return {"is_clean": not any(file.startswith(folder + os.sep) for file in files)}
 
 
 def _cold(job: Json, folder: str) -> Json:
@@ -59,22 +61,19 @@ def _cold(job: Json, folder: str) -> Json:
 
 class _Collector:
     def __init__(self, targets: List[str], folder: str) -> None:
-        self._targets, self._folder = targets, folder
-        self.has_started = False
-
-    def start(self) -> None:
-        """Before any file is edited."""
-        self.has_started, (self._pipe, theirs) = True, Pipe()
+        """Its collecting also leaves the tests' bytecode for the cold forks."""
+        self._folder, (self._pipe, theirs) = folder, Pipe()
         if os.fork() == 0:
             try:
                 from .sessions import collect
 
-                collect(self._targets, lambda tests: self._serve(tests, theirs))
+                collect(targets, lambda tests: self._serve(tests, theirs))
             finally:
                 os._exit(0)
         theirs.close()
+        self.modules: List[str] = []
         with suppress(EOFError):
-            self._pipe.recv()
+            self.modules = self._pipe.recv()
 
     def ask(self, job: Json) -> Json:
         with suppress(EOFError, OSError):
@@ -92,12 +91,17 @@ class _Collector:
             return dict(tests.run(job["tests"], job["seed"]), **tracer.stop())
 
         functions = Functions(self._folder)
-        if hasattr(gc, "freeze"):
-            gc.freeze()  # Or a collection in a fork would copy every page.
-        pipe.send("ready")
+        _freeze()
+        pipe.send(tests.safe_to_import_early())
         while True:
             job = pipe.recv()
             pipe.send(in_fork(work, job["cpu_seconds"], job["seconds"]))
+
+
+def _freeze() -> None:
+    """Or the garbage collector of each fork would copy every page."""
+    if hasattr(gc, "freeze"):
+        gc.freeze()
 
 
 def _ask(port: int, answer: Json) -> Json:

@@ -3,8 +3,9 @@
 import importlib.util
 import random
 import resource
+import sys
 from time import monotonic, process_time
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Set
 
 import pytest
 
@@ -33,6 +34,7 @@ class Tests:
         self.troubles: List[str] = []
         self.items: Dict[str, Any] = {}
         self._result: Json = {}
+        self._before_the_project: Set[str] = set()
 
     def run(self, ids: List[str], seed: int) -> Json:
         items, results = [self.items[one] for one in ids if one in self.items], {}
@@ -50,6 +52,21 @@ class Tests:
             result["by_chance"] = random.getstate() != state or hasattr(item.obj, "is_hypothesis_test")
             result["starts_programs"] = _of_children() != children
         return {"tests": results, "troubles": self.troubles}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        self._before_the_project = set(sys.modules)
+
+    def safe_to_import_early(self) -> List[str]:
+        """The standard library, and what pytest imports before any code of the project's can set it up."""
+        standard = getattr(sys, "stdlib_module_names", ())
+        return [
+            name
+            for name, module in list(sys.modules.items())
+            if (name in self._before_the_project or name.partition(".")[0] in standard)
+            # pytest warns of a plugin that it could not rewrite, and a warning may count as an error.
+            and "Rewriting" not in type(getattr(module, "__loader__", None)).__name__
+        ]
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
