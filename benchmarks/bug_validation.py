@@ -121,9 +121,8 @@ def main() -> None:
             "without those that hang": [row for row in rows if not row[2]],
         }.items():
             ours, theirs = (sum(row[side] for row in chosen) for side in (0, 1))
-            print(
-                f"{name}: {ours / len(chosen):.2f} s each against {theirs / len(chosen):.2f}: {theirs / ours:.1f}x"
-            )
+            each = f"{ours / len(chosen):.2f} s each against {theirs / len(chosen):.2f}"
+            print(f"{name}: {each}: {theirs / ours:.1f}x")
             print(f"    {theirs / (ours + covering):.1f}x with the {covering:.0f} s of covering once")
         if not options.no_mutmut:
             print(f"mutmut: {mutmut_rate(project.tree, Path(folder, 'mutmut'))}")

@@ -2,8 +2,8 @@
 
     python benchmarks/fresh_tasks.py [--count 100] [NAME==VERSION ...]
 
-It fails unless every reference passes and every empty patch fails. Grading runs each task's tests with the bug
-in place as well, and a task whose target tests pass there is an error or gets a note.
+It fails unless every reference passes and every empty patch fails. Grading runs each task's tests with
+the bug in place as well, and a task whose target tests pass there is an error or gets a note.
 """
 
 import argparse

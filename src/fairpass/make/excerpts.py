@@ -93,7 +93,9 @@ def _words(code: str) -> set[str]:
 @lru_cache(maxsize=16)
 def _top_level(file: str) -> tuple[dict[str, str], dict[str, str]]:
     """By name: a line that imports it alone, or its short definition."""
-    imports, helpers, file = {}, {}, file.removeprefix("\ufeff")
+    imports: dict[str, str] = {}
+    helpers: dict[str, str] = {}
+    file = file.removeprefix("\ufeff")
     for statement in source.statements(file):
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for alias in statement.names:
