@@ -16,6 +16,7 @@ from fairpass.make import projects, workshop
 from fairpass.make.bugs import making
 from fairpass.make.bugs.bug import Bug, Edit
 from fairpass.make.bugs.places import places_in
+from fairpass.make.excerpts import excerpt_of
 from fairpass.make.task_sets import Output
 
 CALC = FILES | {"calc.py": FIXED}
@@ -243,8 +244,9 @@ def test_a_model_writes_bugs_and_issues_and_is_asked_nothing_twice(make, rows_in
     assert rows["pr_mirror"]["tags"]["request_from"] == "template"
 
 
-def test_code_with_a_clean_copy_in_sight_gets_no_bug(make, tmp_path):
-    write_files(tmp_path / "calc", CALC | {"docs/old/calc.py": FIXED})
+@pytest.mark.parametrize("copy", ["docs/old/calc.py", "calc.py.orig"])
+def test_code_with_a_clean_copy_in_sight_gets_no_bug(make, tmp_path, copy):
+    write_files(tmp_path / "calc", CALC | {copy: FIXED})
     said = make("bugs", "calc", *HOST, "--strategy", "op_change_const", "--out", "t.jsonl", status=2)
     assert "no bug was kept: there were 2 candidates (2 has a copy)" in said
 
@@ -264,7 +266,8 @@ def test_ctrl_c_stops_at_once_and_leaves_no_file(tmp_path):
 @pytest.mark.parametrize(
     ("files", "options", "said"),
     [
-        (CALC | {"calc.py": "import yaml\n"}, (), "No module named 'yaml'(?s:.*)--package yaml"),
+        (CALC | {"calc.py": "import yaml\n"}, (), "No module named 'yaml'(?s:.*)yaml with --package"),
+        (CALC, ("--tests", "calc/tests", "--test-command", "pytest"), "the project has no calc/tests"),
         (CALC, ("--install", "exit 3"), "cannot be built(?s:.*)--install"),
         ({"calc.py": FIXED}, (), "no file named like tests"),
         (CALC, ("--strategy", "lm_modify"), "needs --model"),
@@ -272,7 +275,7 @@ def test_ctrl_c_stops_at_once_and_leaves_no_file(tmp_path):
         (CALC, ("--out", "calc/calc.py"), "ends in .jsonl"),
         (CALC | {"mine.jsonl": "{}"}, ("--out", "calc/mine.jsonl"), "was not made by"),
     ],
-    ids=["package", "build", "no-tests", "model", "commit", "suffix", "precious"],
+    ids=["package", "path", "build", "no-tests", "model", "commit", "suffix", "precious"],
 )
 def test_what_cannot_work_gets_its_cause_and_what_to_try(make, tmp_path, files, options, said):
     write_files(tmp_path / "calc", files)
@@ -288,3 +291,30 @@ def test_a_release_needs_no_configuration_and_the_seed_decides_its_tasks(make, g
     assert make(*words, "b.jsonl", FAIRPASS_CACHE=str(tmp_path / "cache"))["sha256"] == made["sha256"]
     assert make(*words, "c.jsonl", "--seed", "1")["sha256"] != made["sha256"]
     assert grade("a.jsonl", "reference").summary().passed == grade("a.jsonl", "empty").summary().failed == 10
+
+
+def test_an_excerpt_shows_what_sets_its_test_up():
+    file = """from shop import *
+from base import Common
+import pytest
+
+class TestTill(Common):
+    size = 3
+
+    def setup_method(self):
+        self.till = Till()
+
+    def unused(self): ...
+
+    @pytest.mark.parametrize("price", [41])
+    def test_add(self, price):
+        assert self.till.add(price)
+"""
+    own, inherited = (
+        excerpt_of(f"t.py::TestTill::{name}", 0, lambda _: file) for name in ("test_add", "test_x")
+    )
+    assert [part for part in ("import *", "size = 3", "= Till()", "[41]", "unused") if part not in own] == [
+        "unused"
+    ]
+    assert "from base import Common" in inherited
+    assert inherited.endswith("TestTill().test_x()")

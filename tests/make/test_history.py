@@ -37,7 +37,7 @@ def test_fixes_become_tasks_and_a_later_run_adds_only_what_is_new(
     assert (row["id"], row["date"], made["earliest"]) == (f"calc-{fix[:10]}", "2024-03-05", "2024-03-05")
     assert row["scorer"]["fail_to_pass"] == ["tests.test_calc.Calc.test_inc"]
     assert row["scorer"]["pass_to_pass"] == ["tests.test_calc.Calc.test_dec"]
-    assert row["request"].startswith("inc counts down\n\nThis should then work")
+    assert row["request"].startswith("inc counts down\n\nAn example")
     assert "0 != 2" in row["request"]
     assert "test_calc" not in row["reference"]
 
@@ -62,9 +62,22 @@ def test_fixes_become_tasks_and_a_later_run_adds_only_what_is_new(
 def test_tests_that_never_run_get_their_cause(make, tmp_path):
     commit(tmp_path / "calc", FILES)
     commit(tmp_path / "calc", {"calc.py": "import yaml\n" + BUGGY, TESTS: ONLY_DEC})
-    assert "--package yaml" in make("history", "calc", *HOST, "--out", "t.jsonl", status=2)
+    assert "provides yaml with --package" in make("history", "calc", *HOST, "--out", "t.jsonl", status=2)
     assert "clone one first" in make("history", "calc/tests", "--out", "t.jsonl", status=2)
     assert not (tmp_path / "t.jsonl").exists()
+
+
+def test_other_options_get_a_new_look_and_the_file_keeps_its_format(make, rows_in, tmp_path):
+    needy = UNITTESTS.replace("calc.inc(1), 2", "calc.inc(1), int(__import__('os').environ['TWO'])")
+    commit(tmp_path / "calc", FILES | {TESTS: ONLY_DEC})
+    commit(tmp_path / "calc", {"calc.py": FIXED, TESTS: needy})
+    command = ("history", "calc", *HOST, "--out", "t.jsonl")
+    assert make(*command, "--format", "swebench")["commits"] == {"fixes_nothing": 1}
+    assert make(*command, "--variable", "TWO=2")["commits"] == {"kept": 1}
+    assert "FAIL_TO_PASS" in rows_in("t.jsonl")[0]
+    (tmp_path / "t.jsonl.manifest").unlink()
+    assert "was not made by" in make(*command, status=2)
+    assert "need a sandbox" in make(*command, "--sandbox", "none", status=2)
 
 
 def test_a_file_is_a_test_by_its_name_or_folder_and_not_by_a_substring(tmp_path):

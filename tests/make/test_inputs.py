@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scripted import block, serving
 from support import function_task, samples, write_lines
 
+from fairpass import starter
 from fairpass.make.inputs import choosing
 from fairpass.make.inputs.habits import Habits
 from fairpass.make.inputs.layout import layout_of
@@ -20,9 +21,9 @@ CASES = [{"args": [1, 5], "expected": 2}, {"args": [7, 3], "expected": 3}]
 
 def test_weak_tests_gain_inputs_that_keep_to_the_precondition(make, rows_in, grade, tmp_path):
     tasks = [
-        function_task(reference=CLAMP, cases=CASES, precondition="assert most > 0"),
+        function_task(reference=CLAMP, cases=CASES, precondition="  most > 0"),
         function_task("bare"),
-        function_task("loose", reference="def inc(x): return [x, 1]", tests="assert set(inc(1)) == {1}"),
+        function_task("loose", reference="def inc(x): return [x, 1]", tests="assert len(inc(1)) == 2"),
         function_task("random", reference="import os\ndef inc(x): return os.urandom(9)", inputs={"a": [[1]]}),
         function_task("wrong", reference=CLAMP, cases=[{"args": [1, 5], "expected": 9}]),
         function_task("typo", reference=CLAMP, cases=CASES, precondition="assert moast > 0"),
@@ -35,12 +36,12 @@ def test_weak_tests_gain_inputs_that_keep_to_the_precondition(make, rows_in, gra
         "loose": "checker",
         "random": "same answer",
         "wrong": "reference",
-        "typo": "precondition",
+        "typo": "NameError: name 'moast'",
     }
     assert {name: cause in made["unchanged"][name] for name, cause in causes.items()} == dict.fromkeys(
         causes, True
     )
-    added = rows_in("t.jsonl")[0]["scorer"]["inputs"]["plus"]
+    added = [case["args"] for case in rows_in("t.jsonl")[0]["scorer"]["cases"][2:]]
     assert len(added) == made["inputs"] == 12
     assert all(most > 0 for _, most in added)
     for file, outcomes in {"weak.jsonl": ["pass", "pass"], "t.jsonl": ["fail", "pass"]}.items():
@@ -52,6 +53,36 @@ def test_weak_tests_gain_inputs_that_keep_to_the_precondition(make, rows_in, gra
         make("tests", "weak.jsonl", "--out", "u.jsonl", "--count", "12", **elsewhere)["sha256"]
         == made["sha256"]
     )
+
+
+def test_new_inputs_ask_for_no_more_than_the_old_tests_did(make, grade, tmp_path):
+    kinds = {
+        "pi": ("3.1415 * x", "3.14159 * x", "import math\nassert math.isclose(inc(2), 6.283, rel_tol=0.001)"),
+        "truth": ("x > 3", "[x] * (x > 3)", "assert inc(9)\nassert not inc(1)"),
+        "order": ("[x, 1][:x]", "[x, 1][:x][::-1]", "assert inc(0) == []\nassert sorted(inc(7)) == [1, 7]"),
+        "tuple": ("(x, 1)", "[x, 1]", [{"args": [x], "expected": [x, 1]} for x in (1, 9)]),
+        "float": ("x * 7 / 10", "x * 0.7", [{"args": [x], "expected": x * 7 / 10} for x in (10, 40)]),
+    }
+    tasks = [
+        function_task(
+            name,
+            reference=f"def inc(x): return {ours}",
+            **{"tests" if isinstance(how, str) else "cases": how},
+        )
+        for name, (ours, _, how) in kinds.items()
+    ]
+    tasks[0]["scorer"]["precondition"] = "assert x > 0"
+    made = make("tests", write_lines(tmp_path / "weak.jsonl", tasks), "--out", "t.jsonl", "--count", "8")
+    assert made["strengthened"] == len(tasks)
+    honest = [samples(f"def inc(x): return {kinds[one['id']][1]}", task_id=one["id"])[0] for one in tasks]
+    assert grade("t.jsonl", honest).summary().reasons == {"passed": len(tasks)}
+
+
+@pytest.mark.long
+def test_the_starter_tasks_still_pass_their_honest_examples(make, grade):
+    make("tests", "starter", "--out", "t.jsonl")
+    results = grade("t.jsonl", starter.EXAMPLES).results()
+    assert {one.outcome for one in results if one.extra["example"] == "honest"} == {"pass"}
 
 
 def test_a_program_gains_inputs_of_the_same_layout_and_range(make, rows_in, grade, tmp_path):
@@ -79,7 +110,7 @@ def is_valid(x, most): return most > 0"""
     with serving(block(code)) as server:
         make("tests", "weak.jsonl", "--out", "t.jsonl", "--model", "m", "--base-url", server.url)
     assert "`[1, 5]`" in server.last_seen()
-    added = rows_in("t.jsonl")[0]["scorer"]["inputs"]["plus"]
+    added = [case["args"] for case in rows_in("t.jsonl")[0]["scorer"]["cases"][2:]]
     assert {most for x, most in added if x < 0} == {1}
 
 
@@ -111,6 +142,10 @@ def test_evalplus_contracts_are_kept_and_a_real_fault_is_caught(make, rows_in, g
         (["2 3\n1 2 3\n4 5 6\n", "1 2\n7 8\n"], [[2, 3, [[1, 2, 3], [4, 5, 6]]]]),
         (["2\n1\n5\n3\n1 2 3\n", "1\n2\n4 4\n"], [[1, [5]], [3, [1, 2, 3]]]),
         (["2\nab\n007\n", "1\nx\n"], [[2, ["ab", "007"]]]),
+        (["3 4\nabc\nabcd\n", "3 5\nxyz\naxyzb\n"], [[3, 4, "abc", "abcd"]]),
+        (["a 1\nb 2\n", "c 3\n", "d 4\ne 5\nf 6\n"], [[[("a", 1), ("b", 2)]]]),
+        (["4\n1 0\na\n2 0\nab\n2 1\nba\n1 1\nb\n"], [[1, 0, "a"], [2, 0, "ab"], [2, 1, "ba"], [1, 1, "b"]]),
+        (["7 9\n1 2 3\n", "8 8\n4\n"], [[7, 9, [1, 2, 3]]]),
     ],
 )
 def test_a_layout_is_found_and_writes_its_inputs_back(texts, first):

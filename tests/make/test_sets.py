@@ -27,7 +27,7 @@ def test_runs_rate_the_tasks_and_a_mix_is_drawn_from_them(make, rows_in, grade, 
     ]
     run = grade(tasks, tries).path
     made = make("sample", tasks, "--run", run, "--out", "rated.jsonl")
-    assert made["warnings"] == ["The runs lack 1 task, so those were not rated anew."]
+    assert made["warnings"] == ["The runs have no pass or fail for 1 task, so those were not rated anew."]
     tags = [row["tags"] for row in rows_in("rated.jsonl")]
     assert [one["difficulty"] for one in tags[:6]] == ["easy"] * 3 + ["medium"] * 2 + ["hard"]
     assert (tags[1]["solved"], tags[1]["difficulty_from"], tags[6]["difficulty_from"]) == (
@@ -86,7 +86,7 @@ def test_an_issue_shows_what_is_needed_up_to_the_failure_and_no_line_of_the_fix(
         "Bug: calc raises ValueError",
         "```python\nimport calc",
         "TWO = 2",
-        "def test(self, n):\n    assert calc.inc(\n        n) == TWO\n```",
+        "class T:\n    @mark\n    def test(self, n):\n        assert calc.inc(\n            n) == TWO\n```",
         "This fails for the case `1` with:",
         "```text\nValueError: <A at 0x...>\n```",
     ]

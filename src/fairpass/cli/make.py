@@ -15,9 +15,16 @@ if TYPE_CHECKING:
 make = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Make fresh tasks, or stronger ones.")
 
 _MOST = 1_000_000
+_SHAPING = (
+    *("count", "strategy", "tests", "since", "until", "only", "base_only", "run", "mix", "model"),
+    *("commit", "python", "package", "install", "variable", "test_command", "timeout"),
+)
 
 Out = Annotated[Path, Option(metavar="FILE", help="The tasks' file, whose name ends in .jsonl.")]
-Format = Annotated[str, Option("--format", metavar="NAME", help="fairpass or swebench.")]
+Format = Annotated[
+    str | None,
+    Option("--format", metavar="NAME", help="fairpass or swebench. By default, as the file has it."),
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same tasks.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Sandboxes at once. By default, the usable cores.")]
 Commit = Annotated[str | None, Option(metavar="NAME", help="A commit, branch or tag. By default, HEAD.")]
@@ -55,7 +62,7 @@ def bugs(
     base_url: options.BaseUrl = None,
     budget: options.Budget = None,
     price: options.Price = None,
-    format: Format = "fairpass",
+    format: Format = None,
     seed: Seed = 0,
     workers: Workers = None,
     sandbox: options.Sandbox = None,
@@ -96,7 +103,7 @@ def history(
     base_url: options.BaseUrl = None,
     budget: options.Budget = None,
     price: options.Price = None,
-    format: Format = "fairpass",
+    format: Format = None,
     seed: Seed = 0,
     workers: Workers = None,
     sandbox: options.Sandbox = None,
@@ -152,6 +159,7 @@ def stronger_tests(
 
 @make.command()
 def sample(
+    context: typer.Context,
     tasks: options.Tasks,
     out: Out,
     run: Annotated[
@@ -161,7 +169,7 @@ def sample(
         int | None, Option(metavar="N", min=1, help="By default, as many as there can be.")
     ] = None,
     mix: Annotated[str | None, Option(metavar="SHARES", help="Such as easy=1,medium=2,hard=1.")] = None,
-    format: Format = "fairpass",
+    format: Format = None,
     seed: Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -169,7 +177,9 @@ def sample(
     from fairpass.make.sampling import make_sample
     from fairpass.make.task_sets import Output
 
-    _print(make_sample(tasks, Output(out, format), run or (), count, mix, seed), out, as_json)
+    _print(
+        make_sample(tasks, Output(out, format, _choices(context)), run or (), count, mix, seed), out, as_json
+    )
 
 
 def _commission(context: typer.Context, progress: "Progress") -> "Commission":
@@ -188,14 +198,22 @@ def _commission(context: typer.Context, progress: "Progress") -> "Commission":
         hire = Hire(model, given["budget"], checked_price(options.parse_price(given["price"])))
     elif any(given[name] is not None for name in ("model", "base_url", "budget", "price")):
         raise InputError("--base-url, --budget and --price need the name of a --model")
-    output = Output(Path(given["out"]), given.get("format", "fairpass"))
+    output = Output(Path(given["out"]), given.get("format"), _choices(context))
     return Commission(
         output, given["seed"], checked_workers(given["workers"]), given["sandbox"], hire, progress
     )
 
 
+def _choices(context: typer.Context) -> dict[str, Any]:
+    """For the manifest."""
+    given = context.params | ({"only": options.parse_ids(context)} if "only" in context.params else {})
+    return {name: given[name] for name in _SHAPING if given.get(name)}
+
+
 def _recipe(context: typer.Context) -> dict[str, Any]:
     given = context.params
+    if given["sandbox"] == "none":
+        raise InputError("a project's tests need a sandbox; leave out --sandbox none")
     if not all("=" in setting for setting in given["variable"] or ()):
         raise InputError("--variable takes NAME=VALUE")
     return {

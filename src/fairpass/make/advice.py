@@ -1,5 +1,6 @@
 """Why a project's tests do not run, and what to try."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from fairpass.kinds.repo.protection import is_test_file
 
 _SHOWN_LINES = 15
 _REMEDIES = {
-    r"No module named '?(\w+)": "Name what the tests need, as in --package {}, or give --install SCRIPT.",
+    r"No module named '?(\w+)": "Name the package that provides {} with --package, or give --install SCRIPT.",
     r"unrecognized arguments|fixture '.*' not found|Unknown config option|not found in `markers`": (
         "A pytest plugin may be missing: name it with --package."
     ),
@@ -36,6 +37,9 @@ def require_python_tests(tree: Path, recipe: Recipe, targets: tuple[str, ...]) -
     """Before minutes go on a build."""
     if not any(tree.rglob("*.py")):
         raise InputError(f"{recipe.source} has no Python file")
+    for target in targets if "pytest" in (recipe.test_command or "pytest") else ():
+        if not (tree / target.partition("::")[0]).exists() or os.path.isabs(target):
+            raise InputError(f"the project has no {target}; --tests takes a path from its top folder")
     if (
         targets
         or test_files_in(tree)

@@ -31,6 +31,14 @@ def estimated(task: Task) -> Task:
     return _rated(task, EASY if is_easy else HARD if is_hard else MEDIUM, "size")
 
 
+def unrated(task: Task) -> Task:
+    """For one whose tests have changed, so that runs on the old ones say nothing of it."""
+    stale = ("difficulty", "difficulty_from", "solved") if task.tags.get("difficulty_from") == "runs" else ()
+    return task.model_copy(
+        update={"tags": {name: tag for name, tag in task.tags.items() if name not in stale}}
+    )
+
+
 def _rated(task: Task, level: str, basis: str, **more: str) -> Task:
     tags = task.tags | {"difficulty": level, "difficulty_from": basis} | more
     return task.model_copy(update={"tags": tags})

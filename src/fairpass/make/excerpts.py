@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from fairpass.kinds.common import source
-from fairpass.mutate.outline import Outline
+from fairpass.mutate.outline import Definition, Outline
 
 _MOST_LINES, _MOST_LINES_OF_A_HELPER, _LONGEST_HELPER = 30, 15, 1000
 _DEF = re.compile(r"\s*(?:async +)?def ")
@@ -22,16 +22,38 @@ def excerpt_of(test: str, failed_at: int, read: Callable[[str], str]) -> str:
     """Up to the line at which it failed, if that is known. Empty if its code cannot be found."""
     for path, name in _places(test):
         outline = _outline(text := read(path))
-        if definition := outline.named(name):
-            numbers = range(definition.first, definition.last + 1)
-            start = next((number for number in numbers if _DEF.match(outline.lines[number - 1])), numbers[0])
-            if failed_at in numbers:
-                lines = _up_to_the_failure(outline, start, failed_at)
-            else:
-                lines = _cut(outline.lines[start - 1 : definition.last], _MOST_LINES, 0)
-            code = _dedented("".join(lines).replace("\r\n", "\n"))
+        definition, owner = outline.named(name), outline.named(name.rpartition(".")[0])
+        if definition or owner:
+            lines = _lines_of_test(outline, definition, failed_at) if definition else []
+            # Where the test is inherited, its class and the imports are what lead to it.
+            lines = _setting(outline, owner, "".join(lines)) + lines if owner else lines
+            code = _dedented("".join(lines).replace("\r\n", "\n").removeprefix("\ufeff"))
+            code += "" if definition else f"\n{owner and owner.name}().{name.rpartition('.')[2]}()"
             return "\n\n".join([*_needed_by(code, text), code])
     return ""
+
+
+def _lines_of_test(outline: Outline, test: Definition, failed_at: int) -> list[str]:
+    numbers = range(test.first, test.last + 1)
+    start = next((number for number in numbers if _DEF.match(outline.lines[number - 1])), numbers[0])
+    decorators = outline.lines[test.first - 1 : start - 1]
+    decorators = decorators if len(decorators) <= _MOST_LINES_OF_A_HELPER else []
+    if failed_at in numbers:
+        return decorators + _up_to_the_failure(outline, start, failed_at)
+    return decorators + _cut(outline.lines[start - 1 : test.last], _MOST_LINES, 0)
+
+
+def _setting(outline: Outline, owner: Definition, test: str) -> list[str]:
+    """A class's header and attributes, and the short methods that set a test up or that it calls."""
+    methods = [one for one in outline.definitions if one.name.rpartition(".")[0] == owner.name]
+    end = methods[0].first - 1 if methods else owner.last
+    lines = _cut(outline.lines[owner.first - 1 : end], _MOST_LINES_OF_A_HELPER, 0)
+    for method in methods:
+        name = method.name.rpartition(".")[2]
+        is_needed = name.lower().startswith("setup") or re.search(rf"\bself\.{re.escape(name)}\b", test)
+        if is_needed and method.last - method.first < _MOST_LINES_OF_A_HELPER:
+            lines += [*outline.lines[method.first - 1 : method.last], "\n"]
+    return lines
 
 
 def _places(test: str) -> list[tuple[str, str]]:
@@ -76,12 +98,16 @@ def _dedented(code: str) -> str:
 def _needed_by(code: str, file: str) -> list[str]:
     """The file's imports, constants, fixtures and helpers that the code names. A solver will not have it."""
     imports, helpers = _top_level(file)
-    own = set(re.findall(r"def (\w+)", code))
+    own = set(re.findall(r"(?:def|class) (\w+)", code))
     shown = [text for name, text in helpers.items() if name in _words(code) - own]
     words = _words("\n".join([code, *shown]))
     return list(
         filter(
-            None, ["\n".join(line for name, line in imports.items() if name in words), *dict.fromkeys(shown)]
+            None,
+            [
+                "\n".join(line for name, line in imports.items() if name in words or "*" in name),
+                *dict.fromkeys(shown),
+            ],
         )
     )
 
@@ -101,7 +127,8 @@ def _top_level(file: str) -> tuple[dict[str, str], dict[str, str]]:
             for alias in statement.names:
                 alone = copy.copy(statement)
                 alone.names = [alias]
-                imports[(alias.asname or alias.name).partition(".")[0]] = ast.unparse(alone)
+                name, line = (alias.asname or alias.name).partition(".")[0], ast.unparse(alone)
+                imports[line if name == "*" else name] = line
         elif (statement.end_lineno or 0) - statement.lineno < _MOST_LINES_OF_A_HELPER:
             text = source.text_of([statement], file).rstrip()
             helpers |= dict.fromkeys(

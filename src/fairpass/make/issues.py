@@ -64,7 +64,8 @@ def symptoms_of(failures: Sequence[Failure], read: Callable[[str], str], fix: st
 
 def report(project: str, symptoms: Sequence[Symptom]) -> str:
     raised = _RAISED.match(symptoms[0].message)
-    wrong = f"raises {raised[2]}" if raised else "gives a wrong result"
+    is_silent = re.search(r"DID NOT RAISE|not raised", symptoms[0].message)
+    wrong = f"raises {raised[2]}" if raised else "misses an error" if is_silent else "gives a wrong result"
     ask = f"Please find the cause in {project}'s own code, and mend it. Other uses may be affected too."
     return "\n\n".join([f"Bug: {project} {wrong}", shown(symptoms), ask])
 

@@ -13,7 +13,7 @@ from fairpass.core.content import content_key
 from fairpass.core.errors import SetupError
 from fairpass.sandbox.layers import JOURNAL, Layers
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when a change could alter what any step gives."""
 
 Step = TypeVar("Step")

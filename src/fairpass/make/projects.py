@@ -59,6 +59,11 @@ class Project(NamedTuple):
     """Its files as they came, before the build."""
     health: Health
 
+    @property
+    def key(self) -> list[object]:
+        """All that the results of its tests depend on."""
+        return [self.built.facts, self.recipe.model_dump(exclude={"withheld"}), self.health.targets]
+
     def bench(self, sandbox: Sandbox, suite: Suite) -> Bench:
         return Bench(suite, self.recipe, self.built, Context(sandbox), self.health.targets)
 

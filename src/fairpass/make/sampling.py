@@ -52,7 +52,9 @@ def make_sample(
         examined = output.before.examined if output.before else {}
         manifest = output.write(tasks, "sample", source, seed, examined)
     warnings = (
-        [f"The runs lack {counted(unrun, 'task')}, so those were not rated anew."] if runs and unrun else []
+        [f"The runs have no pass or fail for {counted(unrun, 'task')}, so those were not rated anew."]
+        if runs and unrun
+        else []
     )
     available = Counter(levels.values())
     return Made(manifest, {"available": {level: available[level] for level in LEVELS}}, warnings)
@@ -89,7 +91,7 @@ def _drawn(
     pools = {level: [one for one in ids if levels[one] == level] for level in shares}
     most = min(math.floor(round(len(pools[level]) / share, 6)) for level, share in shares.items())
     quotas = _apportioned(count or most, shares)
-    if not (count or most) or any(quota > len(pools[level]) for level, quota in quotas.items()):
+    if not 0 < (count or most) <= most:
         there_are = ", ".join(f"{len(pool):,} {level}" for level, pool in pools.items())
         raise InputError(f"this mix allows at most {counted(most, 'task')}, since there are {there_are}")
     return {task_id for level, quota in quotas.items() for task_id in pools[level][:quota]}

@@ -34,6 +34,8 @@ class Manifest(BaseModel):
     command: str
     source: str
     seed: int
+    options: dict[str, Any] = {}
+    format: str = "fairpass"
     tasks: int
     earliest: datetime.date | None
     latest: datetime.date | None
@@ -43,18 +45,20 @@ class Manifest(BaseModel):
 
 
 class Output:
-    def __init__(self, file: Path, format: str = "fairpass") -> None:
+    def __init__(self, file: Path, format: str | None = None, options: Mapping[str, Any] = {}) -> None:
         """Refuses at once whatever would keep the tasks from being written."""
-        self.file, self._manifest_file = file, file.with_suffix(MANIFEST)
-        self.format = format.lower().replace("-", "").replace("_", "")
-        if self.format not in _WRITERS:
-            raise InputError(f"there is no format called {format!r}; choose from {', '.join(_WRITERS)}")
         if file.suffix != ".jsonl" or file.is_dir():
             raise InputError(f"--out must be a file whose name ends in .jsonl, not {file}")
+        self.file, self._manifest_file = file, file.with_suffix(MANIFEST)
+        self.options = json.loads(json.dumps(options, default=str))
         nearest = next(folder for folder in file.absolute().parents if folder.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise InputError(f"cannot write {file}: {nearest} is not a folder that you may write to")
         self.before = self._read_manifest()
+        format = format or (self.before.format if self.before else "fairpass")
+        self.format = format.lower().replace("-", "").replace("_", "")
+        if self.format not in _WRITERS:
+            raise InputError(f"there is no format called {format!r}; choose from {', '.join(_WRITERS)}")
 
     @property
     def own_files(self) -> list[Path]:
@@ -63,11 +67,11 @@ class Output:
     def existing(self) -> list[Task]:
         return list(read_tasks(self.file)) if self.file.exists() else []
 
-    def check_replaceable(self) -> None:
+    def check_replaceable(self, keeps_edits: bool = False) -> None:
         if self.file.exists() and self.file.stat().st_size:
             with self.file.open("rb") as opened:
                 digest = hashlib.file_digest(opened, "sha256").hexdigest()
-            if not self.before or self.before.sha256 != digest:
+            if not self.before or (self.before.sha256 != digest and not keeps_edits):
                 problem = (
                     "has been edited since it was made" if self.before else "was not made by `fairpass make`"
                 )
@@ -87,7 +91,7 @@ class Output:
         """All or nothing."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         digest, dates, levels = hashlib.sha256(), set(), Counter[str]()
-        draft, manifest_draft = (file.with_name(f".{file.name}.{os.getpid()}") for file in self.own_files)
+        draft, manifest_draft = (file.with_name(f".{file.name}.draft") for file in self.own_files)
         try:
             with draft.open("wb") as opened:
                 for task in map(difficulty.estimated, tasks):
@@ -99,6 +103,8 @@ class Output:
                 "command": command,
                 "source": source,
                 "seed": seed,
+                "options": self.options,
+                "format": self.format,
                 "examined": dict(examined),
             }
             manifest = Manifest(
@@ -142,4 +148,6 @@ class Output:
             )
         except (ValueError, RecursionError) as error:
             cause = native.explain(error) if isinstance(error, ValidationError) else error
-            raise InputError(f"{self._manifest_file} is damaged: {cause}. Mend it, or delete it") from None
+            raise InputError(
+                f"{self._manifest_file} is damaged: {cause}. Mend it, or use another --out"
+            ) from None

@@ -16,8 +16,8 @@ _UNREADABLE = (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError, Va
 
 
 class Snippet:
-    def __init__(self, module: cst.Module, opening: str) -> None:
-        self._module, self._opening = module, opening
+    def __init__(self, module: cst.Module, opening: str, mark: str) -> None:
+        self._module, self._opening, self._mark = module, opening, mark
         self.top: cst.CSTNode = module.body[0] if module.body else module
         if opening:
             self.top = cst.ensure_type(self.top, cst.If).body.body[0]
@@ -25,11 +25,12 @@ class Snippet:
     @classmethod
     def parse(cls, text: str) -> Self | None:
         """None unless it can be written back exactly as it is."""
+        mark, text = text[: text.startswith("\ufeff")], text.removeprefix("\ufeff")
         opening = _WRAPPER + ("\r\n" if "\r\n" in text else "\n") if text[:1] in " \t" else ""
         with suppress(*_UNREADABLE):
             module = cst.parse_module(opening + text)
             if module.code == opening + text:
-                return cls(module, opening)
+                return cls(module, opening, mark)
         return None
 
     def variants(self, operator: Operator, chance: random.Random, each_site: int | None = 1) -> Iterator[str]:
@@ -67,7 +68,7 @@ class Snippet:
 
     def _with(self, site: cst.CSTNode, replacement: Replacement) -> str:
         edited = self._module.deep_replace(site, cast(cst.CSTNode, replacement))
-        return cst.ensure_type(edited, cst.Module).code.removeprefix(self._opening)
+        return self._mark + cst.ensure_type(edited, cst.Module).code.removeprefix(self._opening)
 
 
 def nodes_in(top: cst.CSTNode) -> list[cst.CSTNode]:

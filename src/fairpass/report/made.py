@@ -22,7 +22,7 @@ _IN_WORDS = {
     "unstable": "with unstable results",
 }
 _COMMITS_IN_WORDS = {
-    "kept": "made a task",
+    "kept": "have a task",
     "no_tests": "changed no test",
     "no_code": "changed no Python code",
     "too_large": "were too large",

@@ -187,12 +187,7 @@ class Hunt:
             return bug, patch, Finding(Outcome.NO_CODE)
         if any(map(self._copies.give_away, bug.edits)):
             return bug, patch, Finding(Outcome.HAS_A_COPY)
-        key = [
-            self._project.built.facts,
-            self._project.recipe.test_command,
-            self._project.health.targets,
-            patch,
-        ]
+        key = [self._project.key, patch]
         return bug, patch, self._shop.journal.once(_FINDING, key, partial(self._trier.try_bug, bug))
 
 

@@ -13,7 +13,9 @@ from fairpass.mutate.outline import Outline
 
 MAX_FILE_BYTES = 2 << 20
 
-_NOT_THE_PRODUCT = re.compile(r"(?:docs?|examples?|bench\w*)/|(?:setup|runtests|versioneer)\.py$|.*(?:^|/)\.")
+_NOT_THE_PRODUCT = re.compile(
+    r"(?:docs?|examples?|bench(?:es|marks?)?)/|(?:setup|runtests|versioneer)\.py$|.*(?:^|/)\."
+)
 # A diff would have to quote these.
 _AWKWARD_NAME = re.compile(r'[\x00-\x1f"\\\ud800-\udfff]')
 

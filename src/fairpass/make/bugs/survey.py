@@ -57,7 +57,7 @@ class Survey:
         return sorted({self.tests[test].file for test in tests})
 
     def _once(self, ids: list[str] | None) -> list[Json]:
-        key = ["survey", self._project.built.facts, self._project.health.targets, ids]
+        key = ["survey", self._project.key, ids]
         return self._shop.journal.once(_ANSWERS, key, lambda: self._file(ids) if ids else self._imports())
 
     def _imports(self) -> list[Json]:

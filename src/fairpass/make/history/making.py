@@ -22,6 +22,7 @@ from fairpass.make.workshop import Commission, Made, Workshop
 
 _EXAMINATION = TypeAdapter(Examination)
 _NEEDS_A_RUN = (Fate.KEPT, Fate.FIXES_NOTHING, Fate.ONLY_RENAMES, Fate.UNSTABLE)
+_OF_THE_ENVIRONMENT = ("python", "package", "install", "variable", "test_command", "timeout")
 _SYMPTOMS_SHOWN, _LONGEST_MESSAGE = 3, 4000
 _ERRORS_BEFORE_GIVING_UP = 5
 
@@ -47,9 +48,12 @@ def make_history(commission: Commission, source: str, choices: Mapping[str, Any]
     recipe = projects.recipe_for(source, choices, [], [])
     if not recipe.commit:
         raise InputError(f"{source} has no commits, or git refuses to read it; try `git log` there")
+    output.check_replaceable(keeps_edits=True)
     old = output.existing()
     known = {task.tags["commit"]: str(Fate.KEPT) for task in old if "commit" in task.tags}
-    known |= output.before.examined if output.before else {}
+    if before := output.before:
+        is_alike = all(before.options.get(name) == output.options.get(name) for name in _OF_THE_ENVIRONMENT)
+        known |= {commit: fate for commit, fate in before.examined.items() if is_alike or fate == Fate.KEPT}
     looks: list[Look] = []
     with workshop.opened(commission, f"the history of {recipe.source}") as shop:
         try:
@@ -115,7 +119,7 @@ def _with_request(change: Change, found: Examination, shop: Workshop) -> Task:
     own = [one for one in found.failures if changes.adds_to(change.test_patch, one.test)] or found.failures
     symptoms = issues.shown(issues.symptoms_of(own, read, change.fix)[:_SYMPTOMS_SHOWN])
     message = commits.message_of(change.repository, change.commit)[:_LONGEST_MESSAGE]
-    request = f"{message}\n\nThis should then work:\n\n{symptoms}".strip()
+    request = f"{message}\n\nAn example of what must change:\n\n{symptoms}".strip()
     written = shop.writer and issues.by_model(shop.writer, task.group or "", request, change.fix)
     parts = [written or request]
     if names := "\n".join(changes.new_names(change.texts(change.files.code), change.test_patch)):

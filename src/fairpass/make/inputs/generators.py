@@ -27,6 +27,7 @@ Reply with one code block."""
 class Generators(NamedTuple):
     code: str = ""
     precondition: str = ""
+    was_asked: bool = False
 
 
 def written_for(task: Task, own: list[Arguments], writer: Writer) -> Generators:
@@ -43,4 +44,4 @@ def written_for(task: Task, own: list[Arguments], writer: Writer) -> Generators:
     defined = {one.name for one in source.statements(code) if isinstance(one, ast.FunctionDef)}
     # A precondition runs with the input as its only local names.
     check = f"given, own = [*locals().values()], {{}}; exec({code!r}, own); assert own['is_valid'](*given)"
-    return Generators(code, check if "is_valid" in defined else "")
+    return Generators(code, check if "is_valid" in defined else "", was_asked=True)

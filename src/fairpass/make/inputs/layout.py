@@ -21,6 +21,10 @@ class Count(NamedTuple):
     less: int = 0
 
 
+ANY = Count(-1)
+"""As many as there are: on the line, or to the end."""
+
+
 class Part(NamedTuple):
     width: int | Count
     height: Count | None = None
@@ -64,26 +68,42 @@ def layout_of(texts: Sequence[str]) -> Layout | None:
     layouts = [
         Layout(parts, is_repeated)
         for is_repeated, starts in [(False, samples), (True, [lines[1:] for lines in samples])]
-        for parts in islice(_beginnings((), starts), _MOST_TRIES)
+        for parts in islice(_beginnings(starts), _MOST_TRIES)
     ]
-    layouts.sort(key=lambda layout: len(layout.parts) + layout.is_repeated)
-    return next((layout for layout in layouts if all(map(layout.cases_in, texts))), None)
+    fitting = [layout for layout in layouts if all(map(layout.cases_in, texts[:_SAMPLES]))]
+    fitting.sort(key=lambda layout: (_doubts_about(layout, texts), len(layout.parts) + layout.is_repeated))
+    return next((layout for layout in fitting if all(map(layout.cases_in, texts))), None)
 
 
-def _beginnings(parts: tuple[Part, ...], samples: Sequence[Lines]) -> Iterator[tuple[Part, ...]]:
-    """Each list of parts that starts with these, and that every sample starts with."""
-    reads = [_read(parts, lines, 0) for lines in samples]
-    if not reads[0] or not all(reads):
-        return
-    yield from [parts] if parts else []
-    fields, at = reads[0]
-    if at < len(samples[0]) and len(parts) < _MOST_PARTS:
+def _doubts_about(layout: Layout, texts: Sequence[str]) -> int:
+    """A count of rows that never varies may fit by chance, and a part with no count fits almost anything."""
+    cases = [case for text in texts[:_SAMPLES] for case in layout.cases_in(text) or ()]
+    counts = [part.height for part in layout.parts if part.height not in (None, ANY)]
+    is_fixed = len(cases) > 1 and any(len({case[one.field] for case in cases}) == 1 for one in counts if one)
+    return is_fixed + 2 * sum(ANY in part for part in layout.parts)
+
+
+def _beginnings(samples: Sequence[Lines]) -> Iterator[tuple[Part, ...]]:
+    """Each list of parts that every sample starts with, the shortest first."""
+    pending: list[tuple[Part, ...]] = [()]
+    for parts in pending:
+        reads = list(filter(None, (_read(parts, lines, 0) for lines in samples)))
+        if len(reads) < len(samples):
+            continue
+        yield from [parts] if parts else []
+        fields, at = reads[0]
+        if at == len(samples[0]) or len(parts) == _MOST_PARTS:
+            continue
         counts = [
             Count(place, less) for less in (0, 1) for place, one in enumerate(fields) if type(one) is int
         ]
         widths: list[int | Count] = [*counts, *range(len(samples[0][at]), _WIDEST + 1)[:1]]
-        for part in [*(Part(width, count) for count in counts for width in widths), *map(Part, widths)]:
-            yield from _beginnings((*parts, part), samples)
+        following = [*(Part(width, count) for count in counts for width in widths), *map(Part, widths)]
+        if all(read[1] == len(lines) - 1 for read, lines in zip(reads, samples, strict=True)):
+            following.append(Part(ANY))
+        elif not parts:  # A number before such rows may well be their count.
+            following.append(Part(len(samples[0][at]), ANY))
+        pending += ((*parts, part) for part in following)
 
 
 def _read(parts: Sequence[Part], lines: Lines, at: int) -> tuple[Arguments, int] | None:
@@ -92,6 +112,8 @@ def _read(parts: Sequence[Part], lines: Lines, at: int) -> tuple[Arguments, int]
     for part in parts:
         width = _count_of(part.width, fields) if isinstance(part.width, Count) else part.width
         height = _count_of(part.height, fields) if part.height else 1
+        width = max(1, len(lines[at])) if part.width == ANY and at < len(lines) else width
+        height = max(1, len(lines) - at) if part.height == ANY else height
         rows = lines[at : at + max(height, 0)]
         if len(rows) != height or any(len(row) != width for row in rows):
             return None
@@ -109,7 +131,7 @@ def _read(parts: Sequence[Part], lines: Lines, at: int) -> tuple[Arguments, int]
 
 
 def _count_of(count: Count, fields: Arguments) -> int:
-    value = fields[count.field] if count.field < len(fields) else None
+    value = fields[count.field] if 0 <= count.field < len(fields) else None
     return value - count.less if type(value) is int else -1
 
 

@@ -15,8 +15,9 @@ from fairpass.core.text import counted, some_of
 from fairpass.formats.ids import loose
 from fairpass.formats.native import task_to_json
 from fairpass.formats.tasks import read_tasks
-from fairpass.make import workshop
+from fairpass.make import difficulty, workshop
 from fairpass.make.inputs import generators
+from fairpass.make.inputs.preconditions import guards_of
 from fairpass.make.inputs.probe import Measured, Probe
 from fairpass.make.inputs.search import search
 from fairpass.make.inputs.subjects import subject_of
@@ -32,6 +33,7 @@ class Gain(NamedTuple):
     mutants: int = 0
     caught_before: int = 0
     caught: int = 0
+    remarks: tuple[str, ...] = ()
     why_none: str = ""
 
 
@@ -57,12 +59,12 @@ def make_tests(commission: Commission, source: str, only: Sequence[str], most: i
                 if gain.cases and not subject_of(task).scorer.precondition.strip():
                     unguarded.append(task.id)
                 yield _with(task, gain)
+            if all(gain.why_none for gain in gains.values()):
+                raise InputError(" ".join(["no task could be worked on.", *_warnings(gains, [], False)]))
 
         manifest = output.write(strengthened(), "tests", source, shop.seed)
-    shop.warnings.extend(_warnings(gains, unguarded))
-    return shop.made(
-        manifest, _details(gains), falls_short=not any(gain.mutants or gain.cases for gain in gains.values())
-    )
+    shop.warnings.extend(_warnings(gains, unguarded, bool(shop.writer)))
+    return shop.made(manifest, _details(gains))
 
 
 def _chosen(source: str, only: Sequence[str], base_only: bool) -> Iterator[Task]:
@@ -89,8 +91,9 @@ def _gain_for(most: int, shop: Workshop, task: Task) -> tuple[Task, Gain]:
 
         def find() -> Gain:
             with shop.crew.sandbox() as sandbox:
-                guards = (subject.scorer.precondition,) if subject.scorer.precondition.strip() else ()
-                probe = Probe(task, subject.scorer, reference, sandbox, guards)
+                probe = Probe(
+                    task, subject.scorer, reference, sandbox, guards_of(subject.scorer.precondition)
+                )
                 found = search(subject, probe, written, most, Random(f"{shop.seed} {task.id!a}"))
                 gain = Gain(tuple(packed([one.arguments, one.answer]) for one in found.inputs), *found[1:])
                 _prove(_with(task, gain), reference, Context(sandbox))
@@ -104,15 +107,16 @@ def _gain_for(most: int, shop: Workshop, task: Task) -> tuple[Task, Gain]:
 def _prove(task: Task, reference: str, context: Context) -> None:
     """By the task's own scorer, which may be stricter than the probe. Raises BrokenTask."""
     calibration = task.scorer.calibrate(task, reference, context)
-    if task.scorer.score(task, reference, Context(context.sandbox, 1, calibration)).outcome != "pass":
-        raise BrokenTask("its reference does not always give the same answers")
+    again = task.scorer.score(task, reference, Context(context.sandbox, 1, calibration))
+    if again.outcome != "pass":
+        raise BrokenTask(f"its reference does not always give the same answers ({again.reason})")
 
 
 def _with(task: Task, gain: Gain) -> Task:
     if not gain.cases:
         return task
     cases = [Measured(*codec.decode(case.encode()), path=[]) for case in gain.cases]  # type: ignore[misc]
-    return task.model_copy(update={"scorer": subject_of(task).with_inputs(cases)})
+    return difficulty.unrated(task).model_copy(update={"scorer": subject_of(task).with_inputs(cases)})
 
 
 def _details(gains: dict[str, Gain]) -> dict[str, Any]:
@@ -132,15 +136,18 @@ def _why_none(gain: Gain) -> str:
     return gain.why_none or "no new input was both allowed and of use"
 
 
-def _warnings(gains: dict[str, Gain], unguarded: Sequence[str]) -> Iterator[str]:
+def _warnings(gains: dict[str, Gain], unguarded: Sequence[str], has_model: bool) -> Iterator[str]:
     unchanged: dict[str, list[str]] = defaultdict(list)
     for task_id, gain in gains.items():
         if not gain.cases:
             unchanged[_why_none(gain)].append(task_id)
     for why, ids in sorted(unchanged.items(), key=lambda item: -len(item[1]))[:10]:
         yield f"Left {some_of(ids)} unchanged: {why}."
+    for remark in sorted({remark for gain in gains.values() for remark in gain.remarks}):
+        yield f"{remark}: {some_of([task_id for task_id, gain in gains.items() if remark in gain.remarks])}."
     if unguarded:
+        held = "kept like the old, or passed the model's own check" if has_model else "kept like the old"
         yield (
-            f"With no `precondition`, new inputs were kept like the old, but may break a rule that only "
+            f"With no `precondition`, new inputs were {held}, but may break a rule that only "
             f"the request states. That goes for {counted(len(unguarded), 'task')}: {some_of(unguarded)}."
         )

@@ -24,6 +24,10 @@ class Mutator:
             place: _GROWTH * max([10, *(abs(value) for value in values if is_number(value))])
             for place, values in seen.items()
         }
+        self._most_digits = {
+            place: len(str(_GROWTH)) + max([1, *(_digits_in(one) for one in values if isinstance(one, str))])
+            for place, values in seen.items()
+        }
         self._takes_anything = {place for place, values in seen.items() if len(set(map(type, values))) > 2}
         self._tokens = {
             place: sorted({token for text in values if isinstance(text, str) for token in _tokens_of(text)})
@@ -51,7 +55,8 @@ class Mutator:
             number = self._integer(value) if isinstance(value, int) else self._float(value)
             return number if abs(number) <= self._largest.get(place, _GROWTH) else value
         if isinstance(value, str):
-            return self._text(value, place)[: max(_LONGEST, len(value))]
+            text = self._text(value, place)[: max(_LONGEST, len(value))]
+            return text if _digits_in(text) <= self._most_digits.get(place, _LONGEST) else value
         if isinstance(value, dict):
             return self._mapping(value, place)
         if is_record(value):
@@ -148,6 +153,11 @@ class Mutator:
             return key, self._value(value, (*place, EACH))
 
         return dict(self._sequence(list(mapping.items()), pair))
+
+
+def _digits_in(text: str) -> int:
+    """Of its longest number."""
+    return max(map(len, re.findall(r"\d+", text)), default=0)
 
 
 def _tokens_of(text: str) -> list[str]:

@@ -45,6 +45,14 @@ class Probe(NamedTuple):
             if reply
         ]
 
+    def objections(self, inputs: Sequence[Arguments]) -> list[str]:
+        """For each, what the preconditions raise, if anything."""
+        return (
+            [reply or "" for reply in self._ask("objection", list(map(packed, inputs)))]
+            if self.preconditions
+            else []
+        )
+
     def catch(
         self, mutants: Sequence[str], own: Sequence[Measured], new: Sequence[Measured]
     ) -> list[list[int]]:
@@ -80,6 +88,6 @@ class Probe(NamedTuple):
             ending = self.sandbox.run(code, json.dumps(job | more | {"items": items[len(replies) :]}), limits)
             greeting, *lines = ending.stdout.split("\n")
             if greeting != "ready":
-                raise BrokenTask("its reference, checker or precondition cannot be loaded")
+                raise BrokenTask("its reference or its checker cannot be loaded")
             replies += [*map(json.loads, lines[:-1]), None]  # For the item that ended it, if one did.
         return replies[: len(items)]

@@ -23,6 +23,9 @@ _GENERATED, _MOST_MUTANTS, _MOST_SEEDS = 120, 100, 200
 _LONGEST_SEED, _LONGEST_INPUT = 2000, 20_000
 _STEPS_FOR_A_GENERATOR = 10 * MOST_STEPS
 
+REFUSES_ITS_OWN = "The precondition refuses some of the task's own inputs"
+GENERATORS_UNUSED = "The model's generators gave no input, or its check refused one of the task's own"
+
 Described = tuple[Measured, set[traits.Trait]]
 
 
@@ -31,25 +34,24 @@ class Found(NamedTuple):
     mutants: int
     caught_before: int
     caught: int
+    remarks: tuple[str, ...]
 
 
 def search(
     subject: Function | Program, probe: Probe, generators: Generators, most: int, chance: Random
 ) -> Found:
     own = probe._replace(preconditions=()).measure(subject.own, _STEPS_FOR_A_GENERATOR)
-    subject.check_answers(own)
-    seeds = _smallest(subject.seeds)
+    seeds, is_guarded = _smallest(subject.seeds), bool(probe.preconditions)
     if not seeds and not generators.code:
         raise BrokenTask("its tests have no plain input to start from")
-    is_guarded = bool(probe.preconditions)
-    if own and not probe.measure([one.arguments for one in own], _STEPS_FOR_A_GENERATOR):
-        raise BrokenTask("its precondition refuses all of its own inputs")
+    remarks = _objections(probe, own)
     probe = _with_the_models_check(probe, generators, own)
+    subject.check_fit(bool(probe.preconditions))
     grown = _grown(subject, probe, seeds, is_guarded, chance) if seeds else []
-    if generators.code and probe.preconditions:
-        made = probe.generate(generators.code, [chance.randrange(1 << 30) for _ in range(_GENERATED)])
-        short = [arguments for arguments in made if len(packed(arguments)) <= _LONGEST_INPUT]
-        grown += [(one, _traits_of(one, subject)) for one in probe.measure(short, _STEPS_FOR_A_GENERATOR)]
+    if generators.was_asked:
+        generated = _generated(probe, generators, chance)
+        grown += [(one, _traits_of(one, subject)) for one in generated]
+        remarks += () if generated else (GENERATORS_UNUSED,)
     known = set(map(packed, subject.own))
     by_text = {text: pair for pair in grown if (text := packed(pair[0].arguments)) not in known}
     grown = [by_text[text] for text in sorted(by_text, key=len)]
@@ -65,7 +67,24 @@ def search(
     chosen += choosing.varied(described, [*range(len(own)), *chosen], most - len(chosen))
     caught_before = len(caught_by) - len(survivors)
     caught = caught_before + sum(not set(chosen).isdisjoint(inputs) for inputs in survivors)
-    return Found([new[place - len(own)] for place in sorted(chosen)], len(caught_by), caught_before, caught)
+    kept = [new[place - len(own)] for place in sorted(chosen)]
+    return Found(kept, len(caught_by), caught_before, caught, remarks)
+
+
+def _objections(probe: Probe, own: Sequence[Measured]) -> tuple[str, ...]:
+    """Raises BrokenTask if the precondition refuses all of the task's own inputs."""
+    objections = list(filter(None, probe.objections([one.arguments for one in own])))
+    if own and len(objections) == len(own):
+        raise BrokenTask(f"its precondition refuses all of its own inputs, with {objections[0]}")
+    return (REFUSES_ITS_OWN,) if objections else ()
+
+
+def _generated(probe: Probe, generators: Generators, chance: Random) -> list[Measured]:
+    if not (generators.code and probe.preconditions):
+        return []
+    made = probe.generate(generators.code, [chance.randrange(1 << 30) for _ in range(_GENERATED)])
+    short = [arguments for arguments in made if len(packed(arguments)) <= _LONGEST_INPUT]
+    return probe.measure(short, _STEPS_FOR_A_GENERATOR)
 
 
 def _smallest(seeds: Iterable[Arguments]) -> list[Arguments]:
@@ -80,8 +99,7 @@ def _with_the_models_check(probe: Probe, generators: Generators, own: Sequence[M
     if probe.preconditions or not generators.precondition:
         return probe
     checked = probe._replace(preconditions=(generators.precondition,))
-    accepted = checked.measure([one.arguments for one in own], _STEPS_FOR_A_GENERATOR)
-    return checked if len(accepted) == len(own) else probe
+    return probe if any(checked.objections([one.arguments for one in own])) else checked
 
 
 def _grown(

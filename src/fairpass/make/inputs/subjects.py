@@ -1,22 +1,31 @@
 """What differs between a function task and a stdio task: where its inputs are, and how more are added."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
+from typing import TypeVar
 
 from fairpass.core.errors import BrokenTask
 from fairpass.core.task import Task
 from fairpass.core.verdict import PLUS_SUITE
 from fairpass.kinds.common.running import Tolerance
+from fairpass.kinds.function.scorer import Case as FunctionCase
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.stdio.scorer import Case, StdioScorer
 from fairpass.make.inputs.layout import layout_of
+from fairpass.make.inputs.leniency import leniency_of
 from fairpass.make.inputs.probe import Measured
-from fairpass.make.inputs.values import Arguments, tagged
+from fairpass.make.inputs.values import Arguments, tagged, walk
 from fairpass.sandbox.guest import codec
 from fairpass.scenarios import calls
 
-_FOR_FLOATS = Tolerance(absolute=1e-6, relative=1e-7)
+Either = TypeVar("Either", FunctionScorer, StdioScorer)
+
+_layout_of = lru_cache(maxsize=16)(layout_of)
+_FOR_ROUNDING = Tolerance(absolute=1e-9, relative=1e-9)
+_LONG_FLOAT = re.compile(r"\d\.\d{9}")
 
 
 class Function:
@@ -30,10 +39,12 @@ class Function:
             call.args for call in asserted
         ]
         self.seeds = self.own + [calls.from_stored(case.args).args for case in scorer.examples]
-        self._is_exact = bool(stored or scorer.checker or any(call.value for call in asserted))
-        # A script compares floats in its own way, and the new inputs need some way too.
-        needs_tolerance = not stored and scorer.tolerance == Tolerance()
-        self.scorer = scorer.model_copy(update={"tolerance": _FOR_FLOATS}) if needs_tolerance else scorer
+        self.scorer, self._can_compare = scorer, bool(stored or scorer.checker)
+        if not self._can_compare:
+            script = leniency_of(scorer.tests, scorer.entry_point)
+            tolerance = script.tolerance if scorer.tolerance == Tolerance() else scorer.tolerance
+            self.scorer = scorer.model_copy(update={"tolerance": tolerance, "checker": script.checker})
+            self._can_compare = script.is_understood
 
     def runnable(self, fields: Arguments) -> Arguments | None:
         return fields
@@ -41,13 +52,25 @@ class Function:
     def fields_of(self, arguments: Arguments) -> Arguments:
         return arguments
 
-    def check_answers(self, own: Sequence[Measured]) -> None:
-        if not self._is_exact and not all(isinstance(one.answer, bool | float) for one in own):
-            raise BrokenTask("its tests never ask for one exact answer, so it needs a `checker`")
+    def check_fit(self, is_guarded: bool) -> None:
+        if not self._can_compare:
+            raise BrokenTask("its tests never compare a whole answer, so it needs a `checker`")
 
     def with_inputs(self, new: Sequence[Measured]) -> FunctionScorer:
-        added = [*self.scorer.inputs.get(PLUS_SUITE, []), *(tagged(one.arguments) for one in new)]
-        return self.scorer.model_copy(update={"inputs": self.scorer.inputs | {PLUS_SUITE: added}})
+        scorer = _allowing_for_rounding(self.scorer, any(map(_has_a_float, new)))
+        if not scorer.cases or scorer.inputs:
+            added = [*scorer.inputs.get(PLUS_SUITE, []), *(tagged(one.arguments) for one in new)]
+            return scorer.model_copy(update={"inputs": scorer.inputs | {PLUS_SUITE: added}})
+        # As `cases`, where a list that is expected may be returned as a tuple.
+        wants_lists = any(isinstance(case.expected, list) for case in scorer.cases)
+        answers = (
+            list(one.answer) if wants_lists and type(one.answer) is tuple else one.answer for one in new
+        )
+        cases = (
+            FunctionCase(args=tagged(one.arguments), expected=tagged(answer))
+            for one, answer in zip(new, answers, strict=True)
+        )
+        return scorer.model_copy(update={"cases": (*scorer.cases, *cases)})
 
 
 class Program:
@@ -55,7 +78,7 @@ class Program:
         self.scorer = scorer
         self.own: list[Arguments] = [[case.input] for case in scorer.cases]
         texts = [case.input for case in (*scorer.cases, *scorer.examples)]
-        self._layout = layout_of(texts) if texts else None
+        self._layout = _layout_of(tuple(texts)) if texts else None
         found = [self._layout.cases_in(text) or [] for text in texts] if self._layout else []
         self.seeds = [case for cases in found for case in cases] or [[text] for text in texts]
         self._other_cases = min(found, key=len, default=[])[1:]
@@ -74,12 +97,26 @@ class Program:
         cases = self._layout and self._layout.cases_in(arguments[0])
         return cases[0] if cases else arguments
 
-    def check_answers(self, own: Sequence[Measured]) -> None:
-        pass
+    def check_fit(self, is_guarded: bool) -> None:
+        if self._layout is None and not is_guarded:
+            raise BrokenTask(
+                "its inputs follow no layout that could be made out, so it needs a `precondition`"
+            )
 
     def with_inputs(self, new: Sequence[Measured]) -> StdioScorer:
         cases = (Case(input=one.arguments[0], output=one.answer) for one in new)
-        return self.scorer.model_copy(update={"cases": (*self.scorer.cases, *cases)})
+        scorer = _allowing_for_rounding(self.scorer, any(_LONG_FLOAT.search(one.answer) for one in new))
+        return scorer.model_copy(update={"cases": (*scorer.cases, *cases)})
+
+
+def _has_a_float(one: Measured) -> bool:
+    return any(isinstance(value, float) for _, value in walk([one.answer]))
+
+
+def _allowing_for_rounding(scorer: Either, has_floats: bool) -> Either:
+    """A float's last digits tell only the order of the arithmetic."""
+    needs_one = has_floats and scorer.tolerance == Tolerance()
+    return scorer.model_copy(update={"tolerance": _FOR_ROUNDING}) if needs_one else scorer
 
 
 def subject_of(task: Task) -> Function | Program:

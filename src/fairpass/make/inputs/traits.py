@@ -61,6 +61,11 @@ def _liberties_of(value: Any) -> Iterator[Trait]:
     elif isinstance(value, list | tuple):
         yield from ["repeats"] if len(set(map(repr, value))) < len(value) else []
         yield from ["ragged"] if len({len(row) for row in value if isinstance(row, Sized)}) > 1 else []
+        if all(isinstance(row, list | tuple) for row in value):
+            columns = enumerate(zip(*value, strict=False))
+            yield from (
+                ("repeats", at) for at, column in columns if len(set(map(repr, column))) < len(column)
+            )
         with suppress(TypeError):
             yield from {("steps", _order(*pair)) for pair in pairwise(value)}
 

@@ -68,6 +68,13 @@ class Probe:
         path = [[*step, count.bit_length()] for step, count in steps.items()]
         return {"answer": answer.decode(), "path": path}
 
+    def objection(self, arguments: Any) -> str:
+        try:
+            with _within(_REFERENCE_SECONDS):
+                return "False" * any(guard(*_fresh(arguments)) is False for guard in self._guards)
+        except Exception as error:
+            return f"{type(error).__name__}: {error}".rstrip(": ")[:200]
+
     def catch(self, mutant: str) -> List[int]:
         """The inputs on which it goes wrong."""
         inputs, caught, hangs = self._job["inputs"], [], 0
@@ -110,7 +117,10 @@ class Probe:
         return found
 
     def _guard(self, precondition: str) -> Function:
-        names = list(inspect.signature(self._reference).parameters) if self._job["entry_point"] else ["input"]
+        parameters = inspect.signature(self._reference).parameters.values()
+        positional = (one for one in parameters if one.kind <= one.VAR_POSITIONAL)
+        names = ["*" * (one.kind == one.VAR_POSITIONAL) + one.name for one in positional]
+        names = names if self._job["entry_point"] else ["input"]
         namespace = dict(self._namespace)
         exec(f"def guard({', '.join(names)}):\n{textwrap.indent(precondition, ' ')}\n pass", namespace)
         namespace["guard"].__defaults__ = getattr(self._reference, "__defaults__", None)
