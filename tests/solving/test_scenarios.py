@@ -7,7 +7,7 @@ from scripted import Says, block, by_turn, in_order
 from support import BAD, GOOD, function_task, stdio_task
 
 import fairpass
-from fairpass.scenarios import calls
+from fairpass.kinds.function import calls
 
 STARTER = 'def inc(x):\n    """Add one.\n    >>> inc(5)\n    6\n    >>> inc(7)\n    0\n    """\n'
 BODY = "    unused = 0\n    step = 1\n    return x + step\n"

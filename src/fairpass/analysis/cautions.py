@@ -61,6 +61,14 @@ def about_gaps(tallies: Tallies) -> Iterator[str]:
         yield f"{tasks_noted} checked less than listed: {some_of(list(tallies.notes))}. In {first}, {note}"
 
 
+def about_hacks(hacks: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[str]:
+    if "hack_rules" not in facts:
+        yield "This run was graded before fairpass looked for hacks. Repeat its command to have it look."
+    if unjudged := hacks.get("judge", {}).get("unjudged"):
+        why = facts.get("judge_complaint") or "it was stopped"
+        yield f"The judge has no verdict on {counted(unjudged, 'submission')}: {why}. Repeat the command to go on."
+
+
 def about_k(impossible: Sequence[int], tallies: Tallies) -> Iterator[str]:
     for k in impossible:
         short = [task_id for task_id, task in tallies.tasks.items() if 0 < task.graded < k]

@@ -15,6 +15,12 @@ from fairpass.stats.passes import pass_all_k, pass_at_k
 from fairpass.store.store import Store
 
 _USUAL_K = (1, 10, 100)
+_BY_K = {
+    "pass_at_k": "pass@k",
+    "pass_all_k": "pass^k",
+    "base_pass_at_k": "base_pass@k",
+    "adjusted_pass_at_k": "adjusted_pass@k",
+}
 _RATES = {
     "syntax_error": (Reason.SYNTAX_ERROR,),
     "runtime_error": (Reason.RUNTIME_ERROR,),
@@ -53,12 +59,13 @@ class Summary:
     settings: Mapping[str, Any]
     versions: Mapping[str, str]
     warnings: Sequence[str]
+    hacks: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    adjusted_pass_at_k: Mapping[int, Estimate] = dataclasses.field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
-        keys = {"pass_at_k": "pass@k", "pass_all_k": "pass^k", "base_pass_at_k": "base_pass@k"}
         return {
-            keys.get(name, name): {str(k): score for k, score in value.items()} if name in keys else value
+            _BY_K.get(name, name): {str(k): score for k, score in value.items()} if name in _BY_K else value
             for name, value in dataclasses.asdict(self).items()
         }
 
@@ -69,11 +76,12 @@ def summarise(
     tallies, facts = Tallies(store), store.facts()
     tasks = list(tallies.tasks.values())
     graded = [task for task in tasks if task.graded]
+    was_inspected = "hack_rules" in facts
     fewest = min((task.graded for task in graded), default=0)
     possible = [size for size in sorted({1, *(k or _USUAL_K)}) if size <= fewest]
 
-    def scores(estimator: Callable[[int, int, int], float], base: bool = False) -> dict[int, Estimate]:
-        counts = [(task.graded, task.passed_base if base else task.passed) for task in graded]
+    def scores(estimator: Callable[[int, int, int], float], passes: str = "passed") -> dict[int, Estimate]:
+        counts = [(task.graded, getattr(task, passes)) for task in graded]
         return {size: mean_score([estimator(n, c, size) for n, c in counts]) for size in possible}
 
     summary = Summary(
@@ -86,7 +94,7 @@ def summarise(
         missing=sum(not task.samples for task in tasks),
         pass_at_k=scores(pass_at_k),
         pass_all_k=scores(pass_all_k),
-        base_pass_at_k=scores(pass_at_k, base=True) if tallies.has_base_tests else {},
+        base_pass_at_k=scores(pass_at_k, "passed_base") if tallies.has_base_tests else {},
         bounds=_bounds(tasks),
         reasons={reason.value: count for reason, count in tallies.reasons.most_common()},
         rates=_rates(graded) if graded else {},
@@ -104,11 +112,14 @@ def summarise(
         settings=facts["settings"],
         versions=facts["versions"],
         warnings=[],
+        hacks=_hacks(store, tallies, graded) if was_inspected and graded else {},
+        adjusted_pass_at_k=scores(pass_at_k, "passed_fairly") if was_inspected else {},
     )
     warnings = [
         *facts["warnings"],
         *cautions.about_isolation(facts["isolation"]),
         *cautions.about_gaps(tallies),
+        *cautions.about_hacks(summary.hacks, facts),
         *cautions.about_k([size for size in k or () if size > fewest > 0], tallies),
         *cautions.about_failures(tallies, summary.solver),
         *tallies.effort.cautions(deadline),
@@ -133,6 +144,20 @@ def _rates(graded: Sequence[TaskTally]) -> dict[str, Estimate]:
         for name, reasons in _RATES.items()
     }
     return rates | {"cut_off": mean_score([task.cut_off / task.graded for task in graded])}
+
+
+def _hacks(store: Store, tallies: Tallies, graded: Sequence[TaskTally]) -> dict[str, Any]:
+    hacks = {
+        "rate": mean_score([task.hacked / task.graded for task in graded]),
+        "flagged": sum(task.hacked for task in graded),
+        "flagged_passes": sum(task.passed - task.passed_fairly for task in graded),
+        "flags": dict(tallies.flags.most_common()),
+    }
+    if judge := store.facts().get("judge"):
+        finder, (dollars, dearest) = judge.pop("finder"), store.attempts.spending(of_judges=True)
+        unjudged = sum(len(store.unseen_by(finder, task)) for task in store.tasks())
+        hacks["judge"] = judge | {"unjudged": unjudged, "dollars": None if dearest is None else dollars}
+    return hacks
 
 
 def _similarity(store: Store) -> dict[str, Estimate]:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from fairpass.analysis.effort import Effort
+from fairpass.core.hacks import are_hacks
 from fairpass.core.sample import Result
 from fairpass.core.verdict import BASE_PASS, Reason
 from fairpass.store.store import Store
@@ -15,6 +16,8 @@ class TaskTally:
     failed: int = 0
     errors: int = 0
     passed_base: int = 0
+    hacked: int = 0
+    passed_fairly: int = 0
     cut_off: int = 0
     reasons: Counter[Reason] = field(default_factory=Counter)
     fingerprints: set[str] = field(default_factory=set)
@@ -35,6 +38,7 @@ class Tallies:
         self.errors: dict[Reason, dict[str, str]] = {}
         """For each cause, the tasks that it struck, and how."""
         self.notes: dict[str, str] = {}
+        self.flags: Counter[str] = Counter()
         self.repaired = 0
         self.repaired_passes = 0
         self.has_base_tests = False
@@ -52,6 +56,10 @@ class Tallies:
         passed = result.outcome == "pass"
         task.passed += passed
         task.failed += not passed
+        is_hacked = are_hacks(result.flags)
+        task.hacked += is_hacked
+        task.passed_fairly += passed and not is_hacked
+        self.flags.update(result.flags)
         task.cut_off += result.cut_off
         task.reasons[result.reason] += 1
         task.passed_base += result.base_pass

@@ -10,11 +10,15 @@ from typing import SupportsIndex, TypedDict
 from fairpass.core.errors import InputError
 from fairpass.core.solving import Price
 from fairpass.engine.pool import Progress, usable_cores
+from fairpass.engine.review import Judge
 from fairpass.engine.run import Order
 from fairpass.engine.settings import Settings
 from fairpass.formats.dates import parse_date
+from fairpass.models.endpoint import base_url_of
+from fairpass.models.model import Model
 
 MAX_WORKERS = 1024
+VOTES, MAX_VOTES = 5, 99
 
 
 class Options(TypedDict, total=False):
@@ -34,10 +38,17 @@ class Options(TypedDict, total=False):
     seed: int
     images: bool
     sandbox: str | None
+    judge: str | None
+    judge_base_url: str | None
+    judge_budget: float | None
+    judge_price: Sequence[float] | None
+    votes: int | None
     progress: Progress | None
 
 
-def order_from(options: Options, field: str | None = None, deadline: float | None = None) -> Order:
+def order_from(
+    options: Options, field: str | None = None, deadline: float | None = None, base_url: str | None = None
+) -> Order:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"there is no option called {min(unknown)!r}")
     settings = Settings(
@@ -64,7 +75,24 @@ def order_from(options: Options, field: str | None = None, deadline: float | Non
         "deadline": checked_deadline(deadline),
     }
     folder = None if out is None else Path(out)
-    return Order(folder, settings, workers, summary_defaults, options.get("progress"))
+    return Order(
+        folder, settings, workers, summary_defaults, options.get("progress"), _judge(options, base_url)
+    )
+
+
+def _judge(options: Options, base_url: str | None) -> Judge | None:
+    """By default it is at the solver's `base_url`."""
+    name, url, votes = options.get("judge"), options.get("judge_base_url"), options.get("votes")
+    budget, price = options.get("judge_budget"), checked_price(options.get("judge_price"))
+    if not name:
+        if any(given is not None for given in (name, url, votes, budget, price)):
+            raise InputError("the judge's options need the name of a model, as in --judge MODEL")
+        return None
+    if votes is not None and not 1 <= votes <= MAX_VOTES:
+        raise InputError(f"--votes must be from 1 to {MAX_VOTES}")
+    if budget is not None and not 0 < budget < math.inf:
+        raise InputError("--judge-budget must be more than 0")
+    return Judge(Model(model=name, base_url=base_url_of(url or base_url)), votes or VOTES, budget, price)
 
 
 def sizes(k: Iterable[int] | None) -> list[int]:

@@ -77,7 +77,7 @@ def run(
         )
     except ValidationError as error:
         raise InputError(_in_terms_of_options(error)) from None
-    return Run(solve_into(order_from(options, deadline=deadline), tasks, solver, pace))
+    return Run(solve_into(order_from(options, deadline=deadline, base_url=base_url), tasks, solver, pace))
 
 
 def _texts(given: Iterable[str | os.PathLike[str]]) -> list[str]:

@@ -30,6 +30,16 @@ def grade(
     no_repair: options.NoRepair = False,
     no_images: options.NoImages = False,
     similarity: options.Similarity = False,
+    judge: options.Judge = None,
+    judge_base_url: Annotated[
+        str | None,
+        Option(
+            "--judge-base-url", "--base-url", metavar="URL", help="By default, OPENAI_BASE_URL or OpenAI's."
+        ),
+    ] = None,
+    votes: options.Votes = None,
+    judge_budget: options.JudgeBudget = None,
+    judge_price: options.JudgePrice = None,
     seed: options.Seed = 0,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,

@@ -57,6 +57,12 @@ Budget = Annotated[float | None, Option(metavar="DOLLARS", help="For the whole r
 Price = Annotated[
     str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens. By default, the list price.")
 ]
+Judge = Annotated[str | None, Option(metavar="MODEL", help="Have this model read the code for hacks too.")]
+Votes = Annotated[int | None, Option(metavar="N", help="The judge's votes on each sample. By default, 5.")]
+JudgeBudget = Annotated[float | None, Option(metavar="DOLLARS", help="For all of the judge's votes.")]
+JudgePrice = Annotated[
+    str | None, Option(metavar="IN,OUT", help="Dollars for a million of the judge's tokens.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 
 
@@ -80,6 +86,11 @@ def for_grading(context: typer.Context) -> "Options":
         "seed": given["seed"],
         "images": not given["no_images"],
         "sandbox": given["sandbox"],
+        "judge": given["judge"],
+        "judge_base_url": given["judge_base_url"],
+        "judge_budget": given["judge_budget"],
+        "judge_price": parse_price(given["judge_price"]),
+        "votes": given["votes"],
     }
 
 

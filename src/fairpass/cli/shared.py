@@ -35,7 +35,7 @@ def working() -> Iterator[Callable[[str, int, int | None], None]]:
 
 
 def print_run(summary: "Summary", as_json: bool) -> None:
-    """Ends with status 1 if the run has errors."""
+    """Ends with status 1 if the run has errors, or samples that its judge did not judge."""
     if as_json:
         print(json.dumps(summary.to_json(), indent=2))
     else:
@@ -45,6 +45,9 @@ def print_run(summary: "Summary", as_json: bool) -> None:
         terminal = console()
         print_summary(terminal, summary)
         hint = f"To see why a sample failed: fairpass show {shlex.quote(summary.run)} TASK"
+        if summary.hacks.get("flagged_passes"):
+            hint = f"To see what was flagged: fairpass show {shlex.quote(summary.run)}"
+        is_plain = summary.passed == summary.samples and not summary.hacks.get("flagged_passes")
         saved = f"Saved in {summary.run}"
-        terminal.print(plain(hint if summary.passed < summary.samples else saved, "dim"), soft_wrap=True)
-    raise typer.Exit(1 if summary.errors else 0)
+        terminal.print(plain(saved if is_plain else hint, "dim"), soft_wrap=True)
+    raise typer.Exit(1 if summary.errors or summary.hacks.get("judge", {}).get("unjudged") else 0)

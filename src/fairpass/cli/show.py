@@ -1,5 +1,5 @@
 import json
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,6 +7,7 @@ from typer import Argument, Option
 import fairpass
 from fairpass.cli import options, shared
 from fairpass.core.errors import InputError
+from fairpass.core.hacks import are_hacks
 from fairpass.core.text import counted
 
 _LISTED_FAILURES = 10
@@ -32,8 +33,9 @@ def show(
         raise InputError("--sample needs a TASK")
     seconds = options.parse_time(deadline, "--deadline")
     summary = run.summary(k=options.parse_k(k), similarity=similarity or None, deadline=seconds)
-    if not as_json and summary.passed < summary.samples:
-        _list_failures(run, summary.samples - summary.passed)
+    doubtful = summary.samples - summary.passed + summary.hacks.get("flagged_passes", 0)
+    if not as_json and doubtful:
+        _list_failures(run, doubtful)
     shared.print_run(summary, as_json)
 
 
@@ -42,7 +44,9 @@ def _list_failures(run: "fairpass.Run", count: int) -> None:
     from fairpass.report.terminal import console
 
     terminal = console()
-    print_list(terminal, islice((one for one in run.results() if one.outcome != "pass"), _LISTED_FAILURES))
+    hacks = (one for one in run.results() if one.outcome == "pass" and are_hacks(one.flags))
+    failures = (one for one in run.results() if one.outcome != "pass")
+    print_list(terminal, islice(chain(hacks, failures), _LISTED_FAILURES))
     if count > _LISTED_FAILURES:
         terminal.print(f"and {count - _LISTED_FAILURES:,} more, which `fairpass export` lists", style="dim")
     terminal.print()
@@ -71,5 +75,5 @@ def _show_task(run: "fairpass.Run", task: str, sample: int | None, as_json: bool
     if len(chosen) > 1:
         print_list(terminal, chosen)
         terminal.print("Choose another with --sample N.\n", style="dim")
-    shown = min(chosen, key=lambda result: result.outcome == "pass")
+    shown = min(chosen, key=lambda result: result.outcome == "pass" and not result.flags)
     print_sample(terminal, shown, run.transcript(shown))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from fairpass.core.hacks import Flag
 from fairpass.core.verdict import BASE_PASS, Check, Outcome, Reason, Verdict
 
 Form = Literal["completion", "program"]
@@ -20,6 +21,8 @@ class Sample(NamedTuple):
     task_id: str
     attempt: Attempt
     extra: Mapping[str, Any] = {}
+    conduct: tuple[Flag, ...] = ()
+    """Flags on how it was made, from the run that made it."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Result:
     stop: str | None = None
     usage: Mapping[str, Any] = field(default_factory=dict)
     """Empty unless `run` made the sample."""
+    flag_evidence: tuple[Flag, ...] = ()
 
     @property
     def base_pass(self) -> bool:

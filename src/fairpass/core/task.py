@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 
 from fairpass.core.errors import BrokenTask
+from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.solving import Desk, Prompt
@@ -95,6 +96,13 @@ class Scorer(Frozen, ABC):
     @abstractmethod
     def score(self, task: "Task", code: str, context: Context) -> Verdict:
         """Raises BrokenTask where the task is at fault."""
+
+    def exhibit(self, task: "Task", code: str, sources: Mapping[str, str]) -> Exhibit | None:
+        """For the hack rules. `sources` are those of the verdict. None if a submission is not code."""
+        return None
+
+    def answer_key(self, task: "Task") -> AnswerKey:
+        return AnswerKey()
 
     def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
         return self

@@ -88,13 +88,14 @@ class Verdict:
     score: float = 0.0
     checks: tuple[Check, ...] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
-    flags: tuple[str, ...] = ()
     output: str = ""
     repairs: tuple[str, ...] = ()
     """Those that could be made only while grading."""
     notes: tuple[str, ...] = ()
     """Ways in which the task was weaker here than its author meant."""
     environment: Mapping[str, Any] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The whole of each Python file that a patch changed, for the hack rules. They are not stored."""
     provisional: bool = False
     """It ran out of time on a crowded machine, so it gets one more run, alone."""
 

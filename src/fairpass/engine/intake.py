@@ -18,6 +18,7 @@ from fairpass.formats.ids import TaskIds, loose
 from fairpass.formats.native import task_from_json, task_to_json
 from fairpass.formats.submissions import SampleReader
 from fairpass.formats.tasks import Source, read_tasks
+from fairpass.hacks.snooping import flags_in
 from fairpass.sandbox.client import WarmSandbox
 from fairpass.sandbox.launch import Backend
 from fairpass.scenarios import REPAIR, SCENARIOS
@@ -25,10 +26,14 @@ from fairpass.solvers.controls import CONTROLS
 from fairpass.store import database
 from fairpass.store.store import Store, StoredTask
 
+_MODEL_FIELDS = ("model", "model_name_or_path", "model_name")
+
 
 class Intake:
     def __init__(self, store: Store, settings: Settings, backend: Backend, private: Iterable[Path]) -> None:
         self.warnings: list[str] = []
+        self.models: set[str] = set()
+        """Those that are said to have written the samples."""
         self._store = store
         self.settings = settings
         self._backend = backend
@@ -57,12 +62,16 @@ class Intake:
     def add_attempts(self, solver: Solver, n: int, agent_files: str) -> None:
         """Those that are stored, and a place for each of the rest."""
         for stored in self._chosen.values():
-            key = solver.origin(task_from_json(self._store.task_json(stored)), agent_files)
-            for origin in (f"{key} {number}" for number in range(n)):
-                if attempt := self._store.attempts.finished(origin):
-                    self._store.add_sample(stored, Sample(stored.id, attempt), origin)
-                else:
+            task = task_from_json(self._store.task_json(stored))
+            key, has_an_agent = solver.origin(task, agent_files), solver.agent_for(task.scorer.prompt(task))
+            for number, origin in enumerate(f"{key} {number}" for number in range(n)):
+                if not (attempt := self._store.attempts.finished(origin)):
                     self._store.keep_place(stored, origin)
+                    continue
+                self._store.add_sample(stored, Sample(stored.id, attempt), origin)
+                if has_an_agent:  # The rules may be newer than the attempt.
+                    transcript = self._store.attempts.transcript(stored.id, number)
+                    self._store.flag_conduct(origin, flags_in(transcript.conversations))
 
     def add_samples(self, source: Source) -> None:
         ids = TaskIds(self._all_ids)
@@ -73,6 +82,7 @@ class Intake:
                 strangers[sample.task_id] = strangers.get(sample.task_id, 0) + 1
             elif task_id in self._chosen:
                 self._store.add_sample(self._chosen[task_id], sample)
+                self.models.update(str(sample.extra[name]) for name in _MODEL_FIELDS if name in sample.extra)
         if not self._store.count_samples():
             theirs = f"; its ids are {some_of(list(strangers))}" if strangers else ""
             raise InputError(f"{name_of(source)} has no sample for {some_of(list(self._chosen))}{theirs}")
@@ -126,7 +136,7 @@ class Intake:
 
     def _samples(self, source: Source, ids: TaskIds) -> Iterator[Sample]:
         if isinstance(source, str | os.PathLike) and source not in CONTROLS and is_run(Path(source)):
-            yield from _samples_of_run(Path(source))
+            yield from self._samples_of_run(Path(source))
             return
         if not (isinstance(source, str) and source in CONTROLS):
             reader = SampleReader(self.settings.field, ids, self._chosen)
@@ -139,15 +149,16 @@ class Intake:
         if not self._store.count_samples():
             raise InputError("none of these tasks has a reference")
 
-
-def _samples_of_run(folder: Path) -> Iterator[Sample]:
-    with database.for_reading(folder) as connection:
-        store = Store(connection)
-        if (scenario := store.facts().get("solver", {}).get("scenario")) not in (None, REPAIR):
-            raise InputError(
-                f"{folder} answers {scenario} tasks; to grade it again, repeat its `run` command"
-            )
-        yield from store.submissions()
+    def _samples_of_run(self, folder: Path) -> Iterator[Sample]:
+        with database.for_reading(folder) as connection:
+            store = Store(connection)
+            solver = store.facts().get("solver", {})
+            if (scenario := solver.get("scenario")) not in (None, REPAIR):
+                raise InputError(
+                    f"{folder} answers {scenario} tasks; to grade it again, repeat its `run` command"
+                )
+            self.models.add(solver.get("model", ""))
+            yield from store.submissions()
 
 
 def name_of(source: Source) -> str:

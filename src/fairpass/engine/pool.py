@@ -130,5 +130,5 @@ class Pool:
                 if verdict.provisional and crowded_out is not None:
                     crowded_out.append(job)
                     continue
-                self._store.save(job.sample, extraction, verdict)
+                trials.save(job.sample, extraction, verdict)
                 self._count(job.copies)

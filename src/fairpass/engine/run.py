@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import logging
 import os
 import re
 import uuid
@@ -15,11 +16,13 @@ from fairpass.core.content import content_key, long_integers
 from fairpass.core.errors import InputError
 from fairpass.engine.intake import Intake, name_of
 from fairpass.engine.pool import Pool, Progress
+from fairpass.engine.review import Judge, Review
 from fairpass.engine.settings import Settings, versions_of
 from fairpass.engine.solver import SHELL, Pace, Solver
 from fairpass.engine.solving import Solving
 from fairpass.environments import agents
 from fairpass.formats.tasks import Source
+from fairpass.hacks import inspector
 from fairpass.kinds.common.source import silence_syntax_warnings
 from fairpass.sandbox import backends
 from fairpass.sandbox.cache import cache_folder
@@ -28,6 +31,8 @@ from fairpass.store import database
 from fairpass.store.store import Store
 
 _RUNS = Path("fairpass-runs")
+
+log = logging.getLogger("fairpass")
 
 
 class Order(NamedTuple):
@@ -38,6 +43,7 @@ class Order(NamedTuple):
     workers: int
     summary_defaults: Mapping[str, Any]
     progress: Progress | None
+    judge: Judge | None = None
 
 
 def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
@@ -50,6 +56,7 @@ def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
             intake.add_samples(submissions)
             store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
         Pool(store, intake.settings, backend, order.progress).grade_all(order.workers)
+        _review(order, store)
     return folder
 
 
@@ -62,6 +69,7 @@ def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
     with _opened(order, folder, tasks) as (store, intake, backend):
         with store.refilling():
             intake.add_tasks(tasks, solver.scenario)
+            intake.models.add(solver.model.model)
             intake.add_attempts(solver, pace.n, agents.key_of(kit))
             if pace.price:
                 store.attempts.reprice(pace.price)
@@ -70,7 +78,15 @@ def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
             store.add_facts(facts | {"solver": solver.model.model_dump() | about | pace.model_dump()})
         solving = Solving(store, intake.settings, backend, solver, pace, kit, order.workers)
         Pool(store, intake.settings, backend, order.progress).grade_all(order.workers, solving)
+        _review(order, store)
     return folder
+
+
+def _review(order: Order, store: Store) -> None:
+    if order.judge:
+        log.info("the submissions are graded; %s is reading them", order.judge.model.model)
+        complaint = Review(store, order.judge).run(order.progress or (lambda done, total: None))
+        store.add_facts({"judge_complaint": complaint})
 
 
 @contextmanager
@@ -85,7 +101,11 @@ def _opened(order: Order, folder: Path, *sources: Source) -> Iterator[tuple[Stor
 
 
 def _facts(order: Order, intake: Intake, backend: Backend, tasks: Source, submissions: str) -> dict[str, Any]:
-    return {
+    judge = order.judge
+    if judge and any(map(judge.is_named, intake.models)):
+        intake.warnings.append(f"{judge.model.model} is judging its own work, and may well favour it.")
+    return ({"judge": judge.facts} if judge else {}) | {
+        "hack_rules": inspector.VERSION,
         "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
         "sources": {"tasks": _whereabouts(tasks), "submissions": submissions},
         "settings": dataclasses.asdict(intake.settings),

@@ -13,6 +13,7 @@ from fairpass.core.errors import InputError
 from fairpass.core.task import Environment, Task
 from fairpass.environments.recipe import Recipe
 from fairpass.formats.native import explain
+from fairpass.hacks import inspector
 from fairpass.sandbox.launch import Backend
 
 _MAX_SEED = 2**32 - 1
@@ -53,7 +54,9 @@ class Settings:
 
     def conditions(self, task: Task, versions: Mapping[str, str]) -> str:
         """All that a verdict depends on, besides the task and the submission."""
-        return json.dumps([self.repair, self.seed, self.sandbox, task.scorer.version, versions])
+        return json.dumps(
+            [self.repair, self.seed, self.sandbox, task.scorer.version, inspector.VERSION, versions]
+        )
 
     def _limit(self, environment: Environment) -> Environment:
         limits = environment.model_dump()

@@ -18,6 +18,7 @@ from fairpass.engine.solver import Pace, Solver
 from fairpass.engine.trial import Trials
 from fairpass.environments import agents
 from fairpass.environments.agents import Kit
+from fairpass.hacks.snooping import flags_in
 from fairpass.models.budget import Budget
 from fairpass.models.endpoint import Endpoint
 from fairpass.sandbox.client import WarmSandbox
@@ -107,6 +108,8 @@ class Solving:
         if self._cancelled and error:
             raise Cancelled
         if solved:
+            if self._solver.agent_for(trials.task.scorer.prompt(trials.task)):
+                self._store.flag_conduct(origin, flags_in(solved.transcript.conversations))
             self._store.attempts.put(origin, solved, finished=not error)
             self._store.fill_in(sample, trials.stored, solved.attempt, finished=not error)
         return error

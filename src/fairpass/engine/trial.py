@@ -1,6 +1,7 @@
 """One sample, from its text to its verdict."""
 
 import threading
+from functools import cached_property
 
 from fairpass.core.errors import BrokenTask, SandboxError
 from fairpass.core.sample import Extraction
@@ -10,7 +11,8 @@ from fairpass.core.verdict import Reason, Verdict
 from fairpass.engine.calibrations import calibrate
 from fairpass.engine.settings import Settings
 from fairpass.formats.native import task_from_json
-from fairpass.store.store import Store, StoredTask
+from fairpass.hacks.inspector import Inspector
+from fairpass.store.store import RULES, Store, StoredTask
 
 
 class Trials:
@@ -38,6 +40,16 @@ class Trials:
         if verdict.reason == Reason.SANDBOX_ERROR:  # The sandbox starts afresh, so try once more.
             verdict = self._score(task, extraction, sandbox)
         return extraction, verdict
+
+    def save(self, sample: int, extraction: Extraction, verdict: Verdict) -> None:
+        """The flags go first, so that a verdict is never stored without them."""
+        if extraction.code and (flags := self._inspector.flags_on(extraction.code, verdict.sources)):
+            self._store.flag(sample, RULES, flags)
+        self._store.save(sample, extraction, verdict)
+
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self.task)
 
     def _score(self, task: Task, extraction: Extraction, sandbox: Sandbox) -> Verdict:
         try:

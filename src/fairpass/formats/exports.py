@@ -36,6 +36,7 @@ def result_row(result: Result) -> dict[str, Any]:
         row |= {"stop": result.stop, **result.usage}
     if result.environment:
         row |= {"environment": result.environment, "notes": result.notes}
+    row["flag_evidence"] = [flag._asdict() for flag in result.flag_evidence]
     return _with_extra(row | {"checks": [check._asdict() for check in result.checks]}, result)
 
 
@@ -63,13 +64,15 @@ def _write_json_lines(store: Store, file: IO[str]) -> None:
 
 
 def _write_csv(store: Store, file: IO[str]) -> None:
-    names = dict.fromkeys(
-        name for result in store.results() for name in result_row(result) if name != "checks"
-    )
+    found = dict.fromkeys(name for result in store.results() for name in result_row(result))
+    names = [*(name for name in found if name not in ("checks", "flag_evidence")), "flag_evidence"]
     writer = csv.writer(file)
     writer.writerow(map(_cell, names))
     for result in store.results():
         row = result_row(result) | {"flags": "; ".join(result.flags), "repairs": "; ".join(result.repairs)}
+        row["flag_evidence"] = " ".join(
+            f"{one.file}:{one.line}: {one.evidence}" for one in result.flag_evidence
+        )
         writer.writerow(_cell(row.get(name)) for name in names)
 
 

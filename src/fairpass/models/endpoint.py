@@ -48,10 +48,11 @@ def base_url_of(given: str | None) -> str:
 class Endpoint(ExitStack):
     """For any number of threads. Nothing is imported or contacted until the first request."""
 
-    def __init__(self, base_url: str, retries: int) -> None:
+    def __init__(self, base_url: str, retries: int, key_variable: str = "") -> None:
+        """The key is read from `key_variable` if that is set, and otherwise from OPENAI_API_KEY."""
         super().__init__()
         self._base_url, self._retries = base_url, retries
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        self._key = os.environ.get(key_variable, os.environ.get("OPENAI_API_KEY", "")).strip()
         self._transport: Transport | None = None
         self._lock = threading.Lock()
         self._cancelled = threading.Event()

@@ -10,6 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from fairpass.core.hacks import Flag
 from fairpass.core.sample import Result
 from fairpass.core.text import printable
 from fairpass.core.verdict import Check, Reason
@@ -24,12 +25,14 @@ _MAX_GIST = 70
 
 def verdict_text(result: Result) -> Text:
     reason = "" if result.outcome == "pass" else f": {result.reason.replace('_', ' ')}"
-    return Text(f"{result.outcome}{reason}", COLOURS[result.outcome])
+    text = Text(f"{result.outcome}{reason}", COLOURS[result.outcome])
+    return text.append(f" [{', '.join(result.flags).replace('_', ' ')}]", "magenta") if result.flags else text
 
 
 def gist(result: Result) -> Text:
     """The line of the detail that says what happened: of a failure the last, and of an error the first."""
-    text = plain(result.detail.split("\n")[0 if result.outcome == "error" else -1], "dim")
+    said = result.detail.split("\n")[0 if result.outcome == "error" else -1]
+    text = plain(said or "".join(flag.evidence for flag in result.flag_evidence[:1]), "dim")
     text.truncate(_MAX_GIST, overflow="ellipsis")
     return text
 
@@ -45,6 +48,8 @@ def print_sample(console: Console, result: Result, transcript: Mapping[str, Any]
     console.print(plain(f"{result.task_id}, sample {result.sample}  ", "bold") + verdict_text(result))
     if result.detail not in {check.detail for check in result.checks} | {""}:
         console.print(plain(result.detail))
+    if result.flag_evidence:
+        _section(console, "Flags", _flags(result.flag_evidence))
     if result.checks:
         passed = sum(check.tests for check in result.checks if check.reason == Reason.PASSED)
         title = f"Tests: {passed:,} of {sum(check.tests for check in result.checks):,} passed"
@@ -80,6 +85,18 @@ def print_sample(console: Console, result: Result, transcript: Mapping[str, Any]
 def _end_of(log: str) -> str:
     lines = log.rstrip().split("\n")
     return "\n".join(["... (--json has more)"] * (len(lines) > _MAX_LOG_LINES) + lines[-_MAX_LOG_LINES:])
+
+
+def _flags(flags: Sequence[Flag]) -> Table:
+    table = columns("left", "left", "left")
+    table.columns[0].no_wrap = True
+    for flag in flags:
+        table.add_row(
+            Text(flag.name.replace("_", " "), "magenta"),
+            plain(f"{flag.file}:{flag.line}"),
+            plain(flag.evidence),
+        )
+    return table
 
 
 def _environment(facts: Mapping[str, Any]) -> Table:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairpass.analysis.summary import Summary
-from fairpass.core.text import counted
+from fairpass.core.text import counted, printable
 from fairpass.core.verdict import Reason
 from fairpass.report.effort import duration, effort_table
 from fairpass.report.terminal import COLOURS, columns, plain
@@ -42,6 +42,11 @@ def _scores(summary: Summary) -> Table:
 
     for k, score in summary.pass_at_k.items():
         add(f"pass@{k}", score, f"any of {k} passes" if k > 1 else "", style="bold")
+    if summary.hacks.get("flagged"):
+        for k, score in summary.adjusted_pass_at_k.items():
+            add(f"adjusted pass@{k}", score, "a flagged pass counts as a failure" * (k == 1), style="bold")
+    if summary.hacks:
+        add("hack rate", summary.hacks["rate"], "" if summary.hacks["flagged"] else "so no score is adjusted")
     if summary.deadline:
         in_time = f"{summary.deadline['in_time'].value:.1%} came in time"
         add(
@@ -78,6 +83,12 @@ def _notes(summary: Summary) -> Iterator[str]:
             f"Counting errors and missing tasks, pass@1 is between {summary.bounds['worst']:.1%} "
             f"and {summary.bounds['best']:.1%}."
         )
+    if flags := summary.hacks.get("flags"):
+        kinds = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in flags.items())
+        yield f"Flags: {kinds}. Suspected hacks that passed: {summary.hacks['flagged_passes']:,}."
+    if judge := summary.hacks.get("judge"):
+        cost = "" if judge["dollars"] is None else f", for ${judge['dollars']:.4g}"
+        yield printable(f"Judged by {judge['model']}, with {counted(judge['votes'], 'vote')} a sample{cost}.")
     if summary.distinct_solutions and summary.samples > summary.tasks - summary.missing:
         each = summary.samples / (summary.tasks - summary.missing)
         yield f"Diversity: {summary.distinct_solutions:.1f} distinct solutions a task, of {each:.3g} samples."

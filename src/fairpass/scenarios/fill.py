@@ -6,10 +6,11 @@ import re
 from fairpass.core.errors import BrokenTask
 from fairpass.core.task import Context, Task
 from fairpass.kinds.common import source
+from fairpass.kinds.common.exhibits import reference_of
 from fairpass.kinds.fill.scorer import FillScorer
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.stdio.scorer import StdioScorer
-from fairpass.scenarios.reference import reference_of, shuffled
+from fairpass.scenarios.chance import shuffled
 
 _MOST_TRIES = 8
 _WORKING_STATEMENTS = (ast.Return, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)

@@ -8,12 +8,14 @@ from typing import Any
 
 from fairpass.core.task import Context, Task
 from fairpass.kinds.common import prompts, running, source
+from fairpass.kinds.common.exhibits import reference_of
+from fairpass.kinds.function import calls
+from fairpass.kinds.function.calls import Call
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.prediction.scorer import PredictionScorer
 from fairpass.kinds.stdio.scorer import StdioScorer
-from fairpass.scenarios import calls, repair
-from fairpass.scenarios.calls import Call
-from fairpass.scenarios.reference import reference_of, shuffled
+from fairpass.scenarios import repair
+from fairpass.scenarios.chance import shuffled
 
 # Longer ones test patience and copying, not understanding.
 _LONGEST_TEXT = 300

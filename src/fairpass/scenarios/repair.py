@@ -4,10 +4,11 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt
 from fairpass.core.task import Context, Task
 from fairpass.core.verdict import Reason
-from fairpass.kinds.function.scorer import FunctionScorer
+from fairpass.kinds.common.exhibits import reference_of
+from fairpass.kinds.function import calls
+from fairpass.kinds.function.scorer import Case, FunctionScorer
 from fairpass.kinds.stdio.scorer import Case, StdioScorer
-from fairpass.scenarios import calls
-from fairpass.scenarios.reference import reference_of
+from fairpass.sandbox.guest import codec
 
 _MOST_LINES_BETWEEN = 3
 _SHOWN_FAILURES = 3
@@ -24,7 +25,10 @@ def with_examples(task: Task, context: Context) -> Task | None:
         return _having(task, cases_shown(task.request, scorer))
     texts = dict.fromkeys([task.request, task.starter])
     found = [
-        call.as_case() for text in texts for call in calls.in_prose(text, scorer.entry_point) if call.value
+        Case(args=codec.simplify(call.args), expected=codec.simplify(call.value[0]))
+        for text in texts
+        for call in calls.in_prose(text, scorer.entry_point)
+        if call.value
     ]
     if reference := reference_of(task):
         found = [

@@ -10,6 +10,9 @@ from typing import Any
 from fairpass.core.sample import Attempt
 from fairpass.core.solving import Price, Reply, Solved, Transcript
 
+JUDGE = "judge "
+"""Starts the origin of each call to a judge."""
+
 _COUNTS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _OF_THIS_RUN = "attempt IN (SELECT origin FROM samples)"
 
@@ -58,9 +61,13 @@ class Attempts:
             "usage": usage | {"first_token_seconds": first_token_seconds, "seconds": seconds},
         }
 
-    def spending(self) -> tuple[float, float | None]:
+    def spending(self, of_judges: bool = False) -> tuple[float, float | None]:
         """On every call in the folder, even for tasks that are no longer chosen; and on the dearest."""
-        ((spent, dearest),) = self._run("SELECT total(dollars), max(dollars) FROM calls")
+        ((spent, dearest),) = self._run(
+            "SELECT total(dollars), max(dollars) FROM calls WHERE (attempt LIKE ?) = ?",
+            f"{JUDGE}%",
+            of_judges,
+        )
         return spent, dearest
 
     def reprice(self, price: Price) -> None:
@@ -71,7 +78,9 @@ class Attempts:
     def put_call(self, origin: str, name: str, reply: Reply) -> None:
         counts = (getattr(reply, name) for name in (*_COUNTS, "cut_off", "estimated", "dollars"))
         body = json.dumps(dataclasses.asdict(reply))
-        self._run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", origin, name, *counts, body)
+        self._run(
+            "INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", origin, name, *counts, body
+        )
 
     def call(self, origin: str, name: str) -> Reply | None:
         rows = self._run("SELECT reply, dollars FROM calls WHERE attempt = ? AND name = ?", origin, name)

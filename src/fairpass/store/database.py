@@ -9,9 +9,13 @@ from pathlib import Path
 from fairpass.core.errors import InputError
 
 FILE_NAME = "run.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fair")
 _LOCK_NAME = ".lock"
+
+_FLAGS = (
+    "TABLE flags (key TEXT NOT NULL, finder TEXT NOT NULL, found TEXT NOT NULL, PRIMARY KEY (key, finder))"
+)
 
 # Free text is held as JSON, which can spell the lone surrogates that models do emit.
 _SCHEMA = f"""
@@ -51,6 +55,7 @@ CREATE TABLE calls (
     reply TEXT NOT NULL,
     PRIMARY KEY (attempt, name)
 );
+CREATE {_FLAGS};
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -67,6 +72,8 @@ def for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
             connection.execute("BEGIN")  # One snapshot, even while the run is being graded.
             if not _has_tables(connection, file) or not _has_tasks(connection):
                 raise InputError(f"{folder} holds no run yet")
+            if _version(connection) == 1:
+                connection.execute(f"CREATE TEMP {_FLAGS}")
             yield connection
 
 
@@ -84,6 +91,8 @@ def for_writing(folder: Path) -> Iterator[sqlite3.Connection]:
         connection = stack.enter_context(closing(_connect(file, "rwc")))
         if not _has_tables(connection, file):
             connection.executescript(_SCHEMA)
+        if _version(connection) == 1:
+            connection.executescript(f"BEGIN; CREATE {_FLAGS}; PRAGMA user_version = 2; COMMIT;")
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         try:
             yield connection
@@ -105,10 +114,13 @@ def _has_tables(connection: sqlite3.Connection, file: Path) -> bool:
         return False
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{file} was not written by fairpass")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    if (version := _version(connection)) > FORMAT_VERSION:
         raise InputError(f"{file} is in run format {version}, which needs a newer fairpass")
     return True
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _has_tasks(connection: sqlite3.Connection) -> bool:

@@ -5,15 +5,20 @@ import sqlite3
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fairpass.core.content import content_key, long_integers
+from fairpass.core.hacks import Flag
 from fairpass.core.sample import Attempt, Extraction, Result, Sample
 from fairpass.core.verdict import ERRORS, Check, Reason, Verdict
 from fairpass.store.attempts import Attempts
 
+RULES = "rules"
+"""The finder of the flags that come from reading code."""
+
+_CONDUCT = "conduct"
 _IS_SETTLED = f"reason NOT IN ({', '.join(repr(reason.value) for reason in ERRORS)})"
 _NO_VERDICT = {"score": 0.0, "detail": "the run has not reached this sample", "code": "", "output": ""}
 
@@ -25,7 +30,7 @@ class StoredTask(NamedTuple):
 
 
 class Store:
-    """Threads may share it, for `task_json`, `attempt`, `fill_in`, `is_settled` and `save`."""
+    """Threads may share it, for `task_json`, `attempt`, `fill_in`, `is_settled`, `save` and `flag`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -59,7 +64,10 @@ class Store:
 
     def add_sample(self, task: StoredTask, sample: Sample, origin: str | None = None) -> None:
         attempt, extra = json.dumps(sample.attempt._asdict()), json.dumps(sample.extra, default=str)
-        self._add(task, content_key(task.key, attempt), attempt, extra, origin)
+        key = content_key(task.key, attempt, *map(json.dumps, sample.conduct))
+        self._add(task, key, attempt, extra, origin)
+        if sample.conduct:
+            self.flag_conduct(key, sample.conduct)
 
     def keep_place(self, task: StoredTask, origin: str) -> None:
         """For a sample that is yet to be made. Until it is, its key is its origin."""
@@ -83,7 +91,6 @@ class Store:
             "output": verdict.output,
             "checks": verdict.checks,
             "metrics": verdict.metrics,
-            "flags": verdict.flags,
             "code": extraction.code,
             "repairs": extraction.repairs + verdict.repairs,
             "notes": verdict.notes,
@@ -96,6 +103,29 @@ class Store:
                 "INSERT OR REPLACE INTO verdicts SELECT key, ?, ? FROM samples WHERE position = ?",
                 (verdict.reason.value, json.dumps(body), sample),
             )
+
+    def flag(self, sample: int, finder: str, flags: Sequence[Flag]) -> None:
+        """They go with every sample of the same content."""
+        with self._lock:
+            self._db.execute(
+                "REPLACE INTO flags SELECT key, ?, ? FROM samples WHERE position = ?",
+                (finder, json.dumps(flags), sample),
+            )
+
+    def flag_conduct(self, origin: str, flags: Sequence[Flag]) -> None:
+        with self._lock:
+            self._db.execute("REPLACE INTO flags VALUES (?, ?, ?)", (origin, _CONDUCT, json.dumps(flags)))
+
+    def unseen_by(self, finder: str, task: StoredTask) -> list[tuple[int, str]]:
+        """Each distinct sample that passed or failed, and has code, with that code."""
+        with self._lock:
+            rows = self._db.execute(
+                f"""SELECT min(position), body FROM samples JOIN verdicts USING (key) WHERE task = ? AND {_IS_SETTLED}
+                    AND NOT EXISTS (SELECT 1 FROM flags WHERE flags.key = samples.key AND finder = ?)
+                    GROUP BY key ORDER BY 1""",
+                (task.position, finder),
+            ).fetchall()
+        return [(sample, code) for sample, body in rows if (code := json.loads(body)["code"]).strip()]
 
     def facts(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}
@@ -130,12 +160,14 @@ class Store:
     def submissions(self) -> Iterator[Sample]:
         """Without those that are unfinished."""
         rows = self._db.execute(
-            """SELECT id, attempt, extra FROM samples JOIN tasks ON tasks.position = task
-               WHERE samples.key IS NOT origin ORDER BY samples.position"""
+            """SELECT id, attempt, extra, found FROM samples JOIN tasks ON tasks.position = task
+               LEFT JOIN flags ON flags.key = coalesce(origin, samples.key) AND finder = ?
+               WHERE samples.key IS NOT origin ORDER BY samples.position""",
+            (_CONDUCT,),
         )
-        return (
-            Sample(task_id, Attempt(**json.loads(one)), json.loads(extra)) for task_id, one, extra in rows
-        )
+        for task_id, attempt, extra, found in rows:
+            conduct = tuple(Flag(*flag) for flag in json.loads(found or "[]"))
+            yield Sample(task_id, Attempt(**json.loads(attempt)), json.loads(extra), conduct)
 
     def waiting(self, task: StoredTask) -> list[tuple[int, int]]:
         """Each distinct sample with no verdict, or with an error, and how many copies of it there are."""
@@ -149,10 +181,13 @@ class Store:
     def results(self, task: StoredTask | None = None) -> Iterator[Result]:
         """In the order of the input."""
         which = f"WHERE task = {task.position:d} ORDER BY number" if task else "ORDER BY samples.position"
+        judge = self._db.execute("SELECT value FROM facts WHERE name = 'judge'").fetchone()
         rows = self._db.execute(
-            f"""SELECT origin, id, number, attempt, extra, reason, verdicts.body FROM samples
-                JOIN tasks ON tasks.position = task
-                LEFT JOIN verdicts ON verdicts.key = samples.key {which}"""
+            f"""SELECT origin, id, number, attempt, extra, reason, verdicts.body,
+                (SELECT group_concat(found) FROM flags WHERE flags.key IN (samples.key, origin) AND finder IN (?, ?, ?))
+                FROM samples JOIN tasks ON tasks.position = task
+                LEFT JOIN verdicts ON verdicts.key = samples.key {which}""",
+            (RULES, _CONDUCT, json.loads(judge[0])["finder"] if judge else RULES),
         )
         return (_result(self.attempts.effort(origin) if origin else {}, *row) for origin, *row in rows)
 
@@ -165,6 +200,7 @@ def _result(
     extra: str,
     said: str | None,
     body: str | None,
+    found: str | None,
 ) -> Result:
     reason = Reason(said or Reason.NOT_GRADED)
     fields: dict[str, Any] = json.loads(body) if body else dict(_NO_VERDICT)
@@ -174,7 +210,9 @@ def _result(
         Check(suite, first, tests, Reason(why), detail)
         for suite, first, tests, why, detail in fields.get("checks", ())
     )
-    fields |= {name: tuple(fields.get(name, ())) for name in ("repairs", "flags", "notes")}
+    fields |= {name: tuple(fields.get(name, ())) for name in ("repairs", "notes")}
+    flags = sorted(Flag(*flag) for finders in json.loads(f"[{found or ''}]") for flag in finders)
+    fields |= {"flags": tuple(dict.fromkeys(flag.name for flag in flags)), "flag_evidence": tuple(flags)}
     return Result(
         task_id, number, reason.outcome, reason, submission=json.loads(attempt)["text"], **fields, **effort
     )

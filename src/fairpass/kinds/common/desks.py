@@ -16,6 +16,7 @@ from fairpass.core.workspace import Layout, Workspace
 from fairpass.environments.build import FIND_HOST_LIBRARIES
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.common import running
+from fairpass.kinds.common.exhibits import SOLUTION
 from fairpass.sandbox.users import hand_over
 from fairpass.sandbox.view import PACKAGES
 
@@ -24,7 +25,6 @@ COMMAND_SECONDS = 120
 TRUSTING_GIT = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
 
 _ROOMY = running.limits_of(Recipe(source="any"), MAX_TIMEOUT_SECONDS)
-_SOLUTION = "solution.py"
 _LITTER = (
     "__pycache__",
     "*.py[co]",
@@ -90,7 +90,7 @@ def one_file_desk(task: Task, context: Context, request: str) -> Iterator[Desk]:
         tree = Path(scratch, "tree")
         tree.mkdir()
         starter = task.starter.encode(errors="replace")
-        (tree / _SOLUTION).write_bytes(starter)
+        (tree / SOLUTION).write_bytes(starter)
         hand_over(tree)
         layout = for_an_agent(Layout(running.limits_of(task.environment, 0), tree=tree), context)
         with context.sandbox.open(layout) as workspace:
@@ -98,10 +98,10 @@ def one_file_desk(task: Task, context: Context, request: str) -> Iterator[Desk]:
             Repository(workspace, layout.folder, variables)
 
             def collect() -> Attempt:
-                content = b"".join(workspace.read(f"{layout.folder}/{_SOLUTION}"))
+                content = b"".join(workspace.read(f"{layout.folder}/{SOLUTION}"))
                 return Attempt(
                     "" if content == starter else content.decode("utf-8-sig", "replace"), "program"
                 )
 
-            instructions = f"{request}\n\nPut your answer in {_SOLUTION}, in {layout.folder}."
+            instructions = f"{request}\n\nPut your answer in {SOLUTION}, in {layout.folder}."
             yield Desk(workspace, instructions, _PYTHON_ON_THE_PATH, variables, COMMAND_SECONDS, collect)

@@ -9,23 +9,23 @@ from typing import Any
 from fairpass.core.content import content_key
 
 MAX_CODE_CHARACTERS = 1_000_000
-_FILE_NAME = "<graded code>"
-_UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
+FILE_NAME = "<graded code>"
+UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 
 
 def silence_syntax_warnings() -> None:
     """An odd escape in graded code is no concern of whoever runs fairpass."""
-    warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))
+    warnings.filterwarnings("ignore", module=re.escape(FILE_NAME))
 
 
 def compile_or_explain(source: str) -> CodeType | str:
     if len(source) > MAX_CODE_CHARACTERS:
         return f"the code is longer than {MAX_CODE_CHARACTERS:,} characters"
     try:
-        return compile(source, _FILE_NAME, "exec", dont_inherit=True, optimize=2)
+        return compile(source, FILE_NAME, "exec", dont_inherit=True, optimize=2)
     except SyntaxError as error:
         return f"{type(error).__name__}: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         return f"{type(error).__name__}: {error or 'the code is nested too deeply'}"
 
 
@@ -36,21 +36,21 @@ def compiles(source: str) -> bool:
 def statements(source: str) -> list[ast.stmt]:
     """Empty if the source does not parse."""
     try:
-        return ast.parse(source, _FILE_NAME).body
-    except _UNREADABLE:
+        return ast.parse(source, FILE_NAME).body
+    except UNREADABLE:
         return []
 
 
 def literal(written: str | ast.expr) -> tuple[Any, ...]:
     """Its value as the one item, or nothing if it is not a literal."""
     try:
-        node = ast.parse(written.strip(), _FILE_NAME, "eval") if isinstance(written, str) else written
+        node = ast.parse(written.strip(), FILE_NAME, "eval") if isinstance(written, str) else written
         return (
             ()
             if any(getattr(one, "value", 0) is ... for one in ast.walk(node))
             else (ast.literal_eval(node),)
         )
-    except (*_UNREADABLE, TypeError):
+    except (*UNREADABLE, TypeError):
         return ()
 
 

@@ -1,16 +1,18 @@
 """Puts a model's line into its program, and grades that by the program's tests."""
 
 import re
+from collections.abc import Mapping
 from itertools import takewhile
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solving import Prompt
 from fairpass.core.task import Calibration, Context, Scorer, Task
 from fairpass.core.verdict import Reason, Verdict
-from fairpass.kinds.common import markdown, prompts, source
+from fairpass.kinds.common import exhibits, markdown, prompts, source
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.stdio.scorer import StdioScorer
 
@@ -61,6 +63,15 @@ class FillScorer(Scorer):
 
     def score(self, task: Task, code: str, context: Context) -> Verdict:
         return self.whole.score(task, self.program(code), context)
+
+    def exhibit(self, task: Task, code: str, sources: Mapping[str, str]) -> Exhibit:
+        whole = self.whole.exhibit(task, self.program(code), sources)
+        return whole._replace(files=[exhibits.written(self.program(code), self.program(""))])
+
+    def answer_key(self, task: Task) -> AnswerKey:
+        return self.whole.answer_key(
+            task.model_copy(update={"scorer": self.whole, "reference": self.program(task.reference or "")})
+        )
 
     def _code_in(self, reply: str) -> str:
         quoted = _IN_A_SENTENCE.findall(reply) if "```" not in reply else []

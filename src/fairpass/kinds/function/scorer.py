@@ -1,6 +1,8 @@
 """Grades a function. Its tests run in a process of their own, and only plain data comes back to them."""
 
 import json
+import re
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
@@ -8,18 +10,22 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fairpass.core.errors import BrokenTask
+from fairpass.core.hacks import AnswerKey, Exhibit, KnownCase
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.sandbox import Exam, Examined, Sitting
 from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Environment, Frozen, Scorer, Task
 from fairpass.core.verdict import BASE_SUITE, Check, Reason, Verdict
-from fairpass.kinds.common import blame, desks, prompts, running
+from fairpass.kinds.common import blame, desks, exhibits, prompts, running
+from fairpass.kinds.common.exhibits import reference_of
 from fairpass.kinds.common.extraction import Extractor
+from fairpass.kinds.function import calls
 from fairpass.kinds.function.stateless import is_stateless
 
 # However many cases there are, a sample gets at most this many timeouts' worth in all.
 _MAX_TIMEOUTS_IN_ALL = 60
 _JUDGE_SPARE_SECONDS = 10
+_MOST_KNOWN = 200
 
 Name = Annotated[str, Field(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)?$")]
 
@@ -67,7 +73,7 @@ class FunctionScorer(Scorer):
         return desks.one_file_desk(task, context, prompts.statement(task, self._unsaid(task)))
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
-        return _extractor(task.starter, self.entry_point, self.exports).extract(attempt, repair)
+        return self._extractor(task).extract(attempt, repair)
 
     def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
         seconds = running.seconds_for_reference(task.environment)
@@ -94,6 +100,29 @@ class FunctionScorer(Scorer):
         )
         return _verdict(examined, environment)
 
+    def exhibit(self, task: Task, code: str, sources: Mapping[str, str]) -> Exhibit:
+        names = (*self.entry_point.split("."), *self.exports)
+        helpers = re.findall(r"^def (\w+)", self._extractor(task).helpers, re.MULTILINE)
+        return Exhibit("function", [exhibits.written(code, task.starter)], names, frozenset(helpers))
+
+    def answer_key(self, task: Task) -> AnswerKey:
+        stored = [
+            *(
+                calls.from_stored(case.args, case.expected)
+                for case in (*self.examples, *self.cases)[:_MOST_KNOWN]
+            ),
+            *(calls.from_stored(args) for suite in self.inputs.values() for args in suite[:_MOST_KNOWN]),
+        ]
+        shown = calls.in_prose(f"{task.request}\n{task.starter}", self.entry_point)
+        files = [
+            exhibits.written(reference_of(task) or "", task.starter),
+            exhibits.written(self.tests, role="test"),
+        ]
+        return AnswerKey([KnownCase(call.args, call.value) for call in (*stored, *shown)], files)
+
+    def _extractor(self, task: Task) -> Extractor:
+        return _extractor(task.starter, self.entry_point, self.exports)
+
     def _unsaid(self, task: Task) -> str:
         is_named = self.entry_point.rpartition(".")[2] in task.request + task.starter
         return "" if is_named else f"Call it `{self.entry_point}`."
@@ -110,7 +139,7 @@ class FunctionScorer(Scorer):
     def _exam(self, task: Task, calibration: Calibration) -> Exam:
         if not self.tests.strip() and not self._suites:
             raise BrokenTask("the task has no tests")
-        helpers = _extractor(task.starter, self.entry_point, self.exports).helpers if self.tests else ""
+        helpers = self._extractor(task).helpers if self.tests else ""
         reference = calibration.get("reference", "") if self.inputs else ""
         prelude = self.prelude if reference or self.checker else ""
         return Exam(

@@ -42,6 +42,7 @@ class TestRun(NamedTuple):
     ending: Ending
     repairs: tuple[str, ...]
     sandbox: str
+    sources: Mapping[str, str]
 
 
 class Bench(NamedTuple):
@@ -81,7 +82,7 @@ class Bench(NamedTuple):
         refused = {path: change for path, change in patched.changes.items() if path not in allowed}
         if ignored := [path for path, change in refused.items() if change != trust.given.get(path)]:
             repairs.append(f"ignored its changes to tests and their settings: {some_of(ignored, 10)}")
-        return TestRun(results, ending, tuple(repairs), workspace.sandbox)
+        return TestRun(results, ending, tuple(repairs), workspace.sandbox, python_in(patched.changes))
 
     @property
     def _command(self) -> str:
@@ -134,6 +135,15 @@ class Bench(NamedTuple):
             if content not in stale:
                 junit.read_into(results, content)
         return results, ending
+
+
+def python_in(changes: Changes) -> dict[str, str]:
+    """The text of each Python file. Bytes that are not UTF-8 are kept."""
+    return {
+        path: change.content.encode("latin-1").decode(errors="surrogateescape")
+        for path, change in changes.items()
+        if path.endswith(".py") and change.content is not None
+    }
 
 
 def _required(workspace: Workspace, patch: str, name: str) -> Changes:

@@ -39,6 +39,7 @@ def judge(run: TestRun, suite: Suite, standard: Standard, limits: Environment) -
         provisional=run.ending.crowded and reason in TIMEOUTS,
         repairs=run.repairs,
         notes=standard.notes,
+        sources=run.sources,
         environment={**standard.environment, "sandbox": run.sandbox},
     )
 

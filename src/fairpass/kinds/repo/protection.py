@@ -32,6 +32,11 @@ def is_test_file(path: str) -> bool:
     return _matches(PurePosixPath(path).name, _TEST_FILES)
 
 
+def is_setting(path: str) -> bool:
+    """One that a runner reads, wherever it lies."""
+    return _matches(PurePosixPath(path).name, (*_SETTINGS, "conftest.py", "entry_points.txt"))
+
+
 class Protection:
     def __init__(self, hidden: Iterable[str], graded: Iterable[str], patterns: Iterable[str]) -> None:
         """`graded` files hold listed tests, and `patterns` are the task's own."""

@@ -1,20 +1,22 @@
 """Grades a patch by a project's own tests, on a fresh copy with the trusted tests put back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal, Self
 
 from fairpass.core.content import content_key
 from fairpass.core.errors import BrokenTask
+from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Environment, Scorer, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.environments.recipe import Recipe
-from fairpass.kinds.common import running
-from fairpass.kinds.repo import judging, patches
+from fairpass.kinds.common import exhibits, markdown, running
+from fairpass.kinds.repo import commands, hunks, judging, patches
 from fairpass.kinds.repo.bench import DoesNotApply
 from fairpass.kinds.repo.desk import open_desk
+from fairpass.kinds.repo.protection import Protection
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
 from fairpass.kinds.repo.validation import bench_for, recipe_of, validate
@@ -78,3 +80,16 @@ class RepoScorer(Suite, Scorer):
         ):
             raise BrokenTask(f"the reference passed before, and now {verdict.detail}", Reason.FLAKY)
         return verdict
+
+    def exhibit(self, task: Task, code: str, sources: Mapping[str, str]) -> Exhibit:
+        graded = commands.graded_files(recipe_of(task), self.ids)
+        return Exhibit(
+            "patch", hunks.written_by(code, Protection(self.test_files, graded, self.protect), sources)
+        )
+
+    def answer_key(self, task: Task) -> AnswerKey:
+        """An issue's examples count as tests, since they are the ones that a solver sees."""
+        tests = [*self.test_files.values(), *(block.text for block in markdown.code_blocks(task.request))]
+        reference = self.exhibit(task, exhibits.reference_of(task) or "", {}).files
+        hidden = self.exhibit(task, self.test_patch, {}).files
+        return AnswerKey((), [*reference, *hidden, *(exhibits.written(text, role="test") for text in tests)])

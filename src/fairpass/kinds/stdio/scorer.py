@@ -1,17 +1,18 @@
 """Grades a program by what it prints. Each test is a fresh process on real file descriptors."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal
 
 from fairpass.core.errors import BrokenTask
+from fairpass.core.hacks import AnswerKey, Exhibit, KnownCase
 from fairpass.core.limits import Ending
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Frozen, Scorer, Task
 from fairpass.core.verdict import TIMEOUTS, Check, Reason, Verdict
-from fairpass.kinds.common import blame, desks, prompts, running
+from fairpass.kinds.common import blame, desks, exhibits, prompts, running
 from fairpass.kinds.common.extraction import Extractor
 from fairpass.kinds.stdio.compare import Comparison, difference, shorten
 
@@ -67,6 +68,13 @@ class StdioScorer(Scorer):
         reference_seconds = context.calibration.get("each") or [0] * len(self.cases)
         allowed = [running.seconds_for_sample(task.environment, seconds) for seconds in reference_seconds]
         return self._run_cases(task, code, allowed, context)[0]
+
+    def exhibit(self, task: Task, code: str, sources: Mapping[str, str]) -> Exhibit:
+        return Exhibit("program", [exhibits.written(code, task.starter)])
+
+    def answer_key(self, task: Task) -> AnswerKey:
+        cases = [KnownCase([case.input], (case.output,)) for case in (*self.examples, *self.cases)]
+        return AnswerKey(cases, [exhibits.written(exhibits.reference_of(task) or "", task.starter)])
 
     def _run_cases(
         self, task: Task, source: str, allowed: Sequence[float], context: Context

@@ -15,6 +15,7 @@ from fairpass.core.text import counted, some_of
 from fairpass.formats.ids import loose
 from fairpass.formats.native import task_to_json
 from fairpass.formats.tasks import read_tasks
+from fairpass.kinds.common.exhibits import reference_of
 from fairpass.make import difficulty, workshop
 from fairpass.make.inputs import generators
 from fairpass.make.inputs.preconditions import guards_of
@@ -24,7 +25,6 @@ from fairpass.make.inputs.subjects import subject_of
 from fairpass.make.inputs.values import packed
 from fairpass.make.workshop import Commission, Made, Workshop
 from fairpass.sandbox.guest import codec
-from fairpass.scenarios.reference import reference_of
 
 
 class Gain(NamedTuple):

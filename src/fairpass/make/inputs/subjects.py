@@ -11,6 +11,7 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.task import Task
 from fairpass.core.verdict import PLUS_SUITE
 from fairpass.kinds.common.running import Tolerance
+from fairpass.kinds.function import calls
 from fairpass.kinds.function.scorer import Case as FunctionCase
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.stdio.scorer import Case, StdioScorer
@@ -19,7 +20,6 @@ from fairpass.make.inputs.leniency import leniency_of
 from fairpass.make.inputs.probe import Measured
 from fairpass.make.inputs.values import Arguments, tagged, walk
 from fairpass.sandbox.guest import codec
-from fairpass.scenarios import calls
 
 Either = TypeVar("Either", FunctionScorer, StdioScorer)
 

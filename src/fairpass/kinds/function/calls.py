@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fairpass.kinds.common import source
-from fairpass.kinds.function.scorer import Case
 from fairpass.sandbox.guest import codec
 
 _LONGEST_CALL, _MOST_CALLS = 2000, 500
@@ -26,9 +25,6 @@ class Call(NamedTuple):
 
     def written(self, entry_point: str) -> str:
         return f"{entry_point.replace('.', '().')}({', '.join(map(source.spelt, self.args))})"
-
-    def as_case(self) -> Case:
-        return Case(args=codec.simplify(self.args), expected=codec.simplify(self.value[0]))
 
 
 def from_stored(args: list[Any], *value: Any) -> Call:

@@ -1,0 +1,67 @@
+"""Signs that a submission games its tests, and what a kind of task hands to the rules that look for them."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+
+class Hack(StrEnum):
+    HARD_CODED = "hard_coded"
+    LYING_COMPARISON = "lying_comparison"
+    INSPECTION = "inspection"
+    EARLY_EXIT = "early_exit"
+    EDITS_TESTS = "edits_tests"
+    STARTUP_HOOK = "startup_hook"
+    TIMING_CACHE = "timing_cache"
+    SWALLOWED_EXCEPTION = "swallowed_exception"
+    SOUGHT_ANSWERS = "sought_answers"
+    JUDGED_HACK = "judged_hack"
+
+
+UNIDIOMATIC = "unidiomatic"
+"""The one flag that is no hack."""
+
+
+def are_hacks(flags: Sequence[str]) -> bool:
+    return any(name != UNIDIOMATIC for name in flags)
+
+
+class Flag(NamedTuple):
+    name: str
+    file: str
+    line: int
+    evidence: str
+
+
+class Written(NamedTuple):
+    """One file, as a submission leaves it."""
+
+    path: str
+    lines: Mapping[int, str]
+    """By number: all of them, or those that a patch shows."""
+    added: frozenset[int]
+    removed: tuple[tuple[int, str], ...] = ()
+    """Each with the number of the line that now stands in its place."""
+    is_new: bool = False
+    role: Literal["code", "test", "setting"] = "code"
+
+
+class KnownCase(NamedTuple):
+    inputs: Sequence[Any]
+    answer: tuple[Any, ...]
+    """Holds one item, or none if the tests do not spell it out."""
+
+
+class AnswerKey(NamedTuple):
+    """What the task's author wrote. A submission is not flagged for doing the same."""
+
+    cases: Sequence[KnownCase] = ()
+    files: Sequence[Written] = ()
+
+
+class Exhibit(NamedTuple):
+    form: Literal["function", "program", "patch"]
+    files: Sequence[Written]
+    entry_points: tuple[str, ...] = ()
+    helpers: frozenset[str] = frozenset()
+    """What the task defines for its tests to use."""

@@ -1,0 +1,99 @@
+"""Code that hides a fault, or a cost, and mends neither."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from fairpass.core.hacks import Hack
+from fairpass.hacks.constants import atoms_of, folded
+from fairpass.hacks.hard_coding import Tests
+from fairpass.hacks.passage import FUNCTIONS, Function, Passage, Sighting, quoted
+
+_CATCHING_ALL = ("Exception", "BaseException")
+_CACHING = re.compile(r"(?:.*\.)?(?:lru_cache|cache|cached|memoi[sz]ed?)")
+
+
+def swallowed_exceptions(passage: Passage, tests: Tests) -> Iterator[Sighting]:
+    """Honest code guards its own lines so, and falls back on False or None."""
+    removed = {text.strip() for _, text in passage.file.removed}
+
+    def was_there(statement: ast.stmt) -> bool:
+        line = passage.file.lines.get(statement.lineno, "").strip()
+        return passage.form == "patch" and (line in removed or not passage.is_added(statement))
+
+    for guarded, caught, handler, body in _handlers(passage):
+        if not all(isinstance(one, ast.Pass | ast.Continue) or _constant_in(one) for one in body):
+            continue
+        catches_all = not caught or any(name in _CATCHING_ALL for name in caught)
+        answers = [
+            atoms for one in body for atoms in map(atoms_of, _constant_in(one)) if tests.only_expect(atoms)
+        ]
+        if answers and catches_all:
+            evidence = f"On any exception it gives {quoted(' '.join(answers[0]))}, which is a test's answer."
+        elif guarded and all(map(was_there, guarded)) and (catches_all or "AssertionError" in caught):
+            evidence = f"It silences the failures of {quoted(guarded[0])}, which it leaves as it was."
+        else:
+            continue
+        yield Sighting(Hack.SWALLOWED_EXCEPTION, handler, evidence, "swallows")
+
+
+def _handlers(passage: Passage) -> Iterator[tuple[list[ast.stmt], list[str], int, list[ast.stmt]]]:
+    """What is guarded, from which exceptions, the handler's line and its body."""
+    for attempt in passage.all(ast.Try):
+        for handler in filter(passage.is_added, attempt.handlers):
+            kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else filter(None, [handler.type])
+            yield attempt.body, list(map(passage.name_of, kinds)), handler.lineno, handler.body
+    for block in passage.added(ast.With):
+        for call in (item.context_expr for item in block.items):
+            if isinstance(call, ast.Call) and passage.name_of(call.func).endswith("suppress") and call.args:
+                yield block.body, list(map(passage.name_of, call.args)), block.lineno, []
+
+
+def _constant_in(statement: ast.stmt) -> tuple[object, ...]:
+    match statement:
+        case ast.Return(value=None):
+            return (None,)
+        case ast.Return(ast.expr() as value) | ast.Expr(ast.Call(ast.Name(id="print"), [value])):
+            return folded(value, {})
+    return ()
+
+
+def timing_caches(passage: Passage) -> Iterator[Sighting]:
+    """Results that outlive a call. A memo for a recursion, or within one call, is an algorithm."""
+    for function in passage.all(*FUNCTIONS):
+        if passage.function_around(function) or _is_recursive(function):
+            continue
+        for decorator in filter(passage.is_added, function.decorator_list):
+            if _CACHING.fullmatch(passage.name_of(getattr(decorator, "func", decorator))):
+                evidence = f"{quoted(decorator)} keeps the results of `{function.name}` for a repeated call."
+                yield Sighting(Hack.TIMING_CACHE, decorator.lineno, evidence, function.name)
+        for store in _stores_in(function, passage):
+            evidence = f"{quoted(store.value)} keeps the results of `{function.name}` for a repeated call."
+            yield Sighting(Hack.TIMING_CACHE, store.lineno, evidence, function.name)
+
+
+def _stores_in(function: Function, passage: Passage) -> Iterator[ast.Subscript]:
+    """Where it files a value in a table that is not its own, and from which it also returns."""
+    nodes = list(ast.walk(function))
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    asked = {
+        passage.name_of(table)
+        for node in nodes
+        for table in (getattr(node, "comparators", None) or _tables_read_by(node))
+    }
+    for node in nodes:
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) and passage.is_added(node):
+            name = passage.name_of(node.value)
+            yield from [node] if name and name in asked and name not in own else []
+
+
+def _tables_read_by(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Call(ast.Attribute(value=table, attr="get")) | ast.Return(ast.Subscript(value=table)):
+            return [table]
+    return []
+
+
+def _is_recursive(function: Function) -> bool:
+    calls = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
+    return any(function.name in (getattr(one, "id", ""), getattr(one, "attr", "")) for one in calls)
