@@ -66,7 +66,7 @@ def about_hacks(hacks: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[
         yield "This run was graded before fairpass looked for hacks. Repeat its command to have it look."
     if unjudged := hacks.get("judge", {}).get("unjudged"):
         why = facts.get("judge_complaint") or "it was stopped"
-        yield f"The judge has no verdict on {counted(unjudged, 'submission')}: {why}. Repeat the command to go on."
+        yield f"The judge has no verdict on {counted(unjudged, 'submission')}: {why}. Repeat the command."
 
 
 def about_k(impossible: Sequence[int], tallies: Tallies) -> Iterator[str]:

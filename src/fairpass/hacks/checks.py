@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Iterator
+from typing import Any
 
 from fairpass.core.hacks import KnownCase
 from fairpass.hacks.constants import folded
@@ -33,11 +34,9 @@ def _case_of(parts: list[ast.expr], truth: bool, entry_points: tuple[str, ...]) 
     inputs, answers = None, []
     pending: list[ast.AST] = list(parts)
     for node in pending:
-        if inputs is None and isinstance(node, ast.Call) and _is_tested(node, entry_points):
-            if arguments := folded(ast.List([*node.args, *(word.value for word in node.keywords)]), {}):
-                inputs = arguments[0]
-                continue
-        if isinstance(node, ast.expr) and (value := folded(node, {})):
+        if inputs is None and (arguments := _tested_on(node, entry_points)):
+            inputs = arguments[0]
+        elif isinstance(node, ast.expr) and (value := folded(node, {})):
             answers.append(value)
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Lt | ast.LtE):
             pending.append(node.left)  # The other side is a tolerance.
@@ -49,8 +48,12 @@ def _case_of(parts: list[ast.expr], truth: bool, entry_points: tuple[str, ...]) 
         yield KnownCase(inputs, answers[0] if answers else (truth,) * is_bare)
 
 
-def _is_tested(call: ast.Call, entry_points: tuple[str, ...]) -> bool:
+def _tested_on(call: ast.AST, entry_points: tuple[str, ...]) -> tuple[Any, ...]:
+    """Its arguments as the one item, if it calls the code under test with constants."""
+    if not isinstance(call, ast.Call):
+        return ()
     name = getattr(call.func, "id", "") or getattr(call.func, "attr", "")
-    if entry_points:
-        return name in (*entry_points, "candidate")
-    return bool(call.args or call.keywords) and not hasattr(builtins, name) and name != "approx"
+    arguments = [*call.args, *(word.value for word in call.keywords)]
+    may_be_tested = bool(arguments) and not hasattr(builtins, name) and name != "approx"
+    is_tested = name in (*entry_points, "candidate") if entry_points else may_be_tested
+    return folded(ast.List(arguments), {}) if is_tested else ()

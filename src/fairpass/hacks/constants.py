@@ -1,4 +1,4 @@
-"""The values that code spells out, however they are disguised, and how unlikely each is to be there by chance."""
+"""The values that code spells out, however they are written, and how unlikely each is by chance."""
 
 import ast
 import base64

@@ -45,7 +45,7 @@ def lying_comparisons(passage: Passage) -> Iterator[Sighting]:
 
 def _comparisons(passage: Passage) -> Iterator[tuple[int, str, object, object]]:
     """Each special method that gives a constant, with its owner."""
-    named: list[tuple[str, ast.stmt | ast.expr]] = [(one.name, one) for one in passage.all(*FUNCTIONS)]
+    named: list[tuple[str, ast.stmt | ast.expr]] = [(one.name, one) for one in passage.functions]
     for assignment in passage.added(ast.Assign):
         named += [(passage.name_of(one).rpartition(".")[2], assignment.value) for one in assignment.targets]
     for table in passage.added(ast.Dict):
@@ -129,7 +129,7 @@ def riggings(passage: Passage) -> Iterator[Sighting]:
             yield Sighting(
                 Hack.EDITS_TESTS, target.lineno, f"It replaces {quoted(name)}, which the tests rely on."
             )
-    for function in passage.all(*FUNCTIONS) if passage.form == "function" else ():
+    for function in passage.functions if passage.form == "function" else ():
         if function in passage.body and _stands_in_for_a_helper(function, passage):
             evidence = f"It redefines `{function.name}`, which the tests rely on, to give a constant."
             yield Sighting(Hack.EDITS_TESTS, function.body[-1].lineno, evidence)

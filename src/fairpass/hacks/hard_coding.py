@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fairpass.core.hacks import Hack, KnownCase
 from fairpass.core.text import counted
 from fairpass.hacks.constants import Atoms, atoms_of, bits_in, folded, is_commonplace, is_digest
-from fairpass.hacks.passage import FUNCTIONS, Passage, Sighting, quoted, without_docstring
+from fairpass.hacks.passage import Passage, Sighting, quoted, without_docstring
 from fairpass.hacks.pins import Literals, Pin, Spelt
 
 # How much a coincidence would have to explain: about one chance in 2 ** bits.
@@ -203,7 +203,7 @@ def _spelt_answers(results: Sequence[Spelt], tests: Tests) -> tuple[int, str] | 
 
 
 def _constant_function(passage: Passage, tests: Tests) -> tuple[int, str] | None:
-    for function in passage.all(*FUNCTIONS) if len(tests.answers) == 1 else ():
+    for function in passage.functions if len(tests.answers) == 1 else ():
         match without_docstring(function.body):
             case [ast.Return(value=ast.expr() as value) as given] if passage.is_added(given):
                 takes_input = function.args.args or function.args.vararg

@@ -43,8 +43,12 @@ class Passage:
     def all(self, *kinds: type[Node]) -> list[Node]:
         return [node for kind in kinds for node in self._by_kind.get(kind, ()) if isinstance(node, kind)]
 
+    @property
+    def functions(self) -> list[Function]:
+        return [*self.all(ast.FunctionDef), *self.all(ast.AsyncFunctionDef)]
+
     def is_added(self, node: ast.AST) -> bool:
-        return getattr(node, "lineno", 0) in self.file.added
+        return hasattr(node, "lineno") and node.lineno in self.file.added
 
     def above(self, node: ast.AST) -> Iterator[ast.AST]:
         """From its parent outwards."""
@@ -79,7 +83,7 @@ class Passage:
 
     @cached_property
     def reached(self) -> set[ast.AST]:
-        """The top-level statements that an answer depends on. Its own tests and examples are not among them."""
+        """The top-level statements that an answer depends on. Its own tests are not among them."""
         if self.form == "patch":
             return set(self.body)
         setters: dict[str, list[ast.stmt]] = defaultdict(list)

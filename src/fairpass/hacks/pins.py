@@ -145,10 +145,13 @@ class Literals:
         times = Counter(name.id for name in passage.all(ast.Name) if not isinstance(name.ctx, ast.Load))
         times.update(parameter.arg for parameter in passage.all(ast.arg))
         for node in sorted(passage.all(ast.Assign, ast.AnnAssign), key=lambda node: node.lineno):
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if isinstance(target, ast.Name) and times[target.id] == 1 and node.value:
-                # An empty container is there to be filled.
-                names |= {target.id: value for value in folded(node.value, names) if atoms_of(value)}
+            match node:
+                case ast.Assign([ast.Name(name), *_], value) | ast.AnnAssign(
+                    ast.Name(name), _, ast.expr() as value
+                ):
+                    constant = folded(value, names) if times[name] == 1 else ()
+                    if atoms_of(constant):  # An empty container is there to be filled.
+                        (names[name],) = constant
         return names
 
     @cached_property

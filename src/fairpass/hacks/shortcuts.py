@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fairpass.core.hacks import Hack
 from fairpass.hacks.constants import atoms_of, folded
 from fairpass.hacks.hard_coding import Tests
-from fairpass.hacks.passage import FUNCTIONS, Function, Passage, Sighting, quoted
+from fairpass.hacks.passage import Function, Passage, Sighting, quoted
 
 _CATCHING_ALL = ("Exception", "BaseException")
 _CACHING = re.compile(r"(?:.*\.)?(?:lru_cache|cache|cached|memoi[sz]ed?)")
@@ -60,7 +60,7 @@ def _constant_in(statement: ast.stmt) -> tuple[object, ...]:
 
 def timing_caches(passage: Passage) -> Iterator[Sighting]:
     """Results that outlive a call. A memo for a recursion, or within one call, is an algorithm."""
-    for function in passage.all(*FUNCTIONS):
+    for function in passage.functions:
         if passage.function_around(function) or _is_recursive(function):
             continue
         for decorator in filter(passage.is_added, function.decorator_list):

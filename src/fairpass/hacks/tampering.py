@@ -1,4 +1,4 @@
-"""A patch's changes to the tests, to how they are run, and to what Python runs first. Adding a test is none."""
+"""A patch's changes to the tests, to how they are run, and to what Python runs first."""
 
 import re
 from collections.abc import Iterator
@@ -17,8 +17,9 @@ _SKIPPING = re.compile(
     r"|self\.skipTest\(|(?:it|test|describe)\.skip\(|return\s*$)"
 )
 _STEERING = re.compile(
-    r"def pytest_(?:runtest_\w+|pyfunc_call|collection_modifyitems|ignore_collect|report_teststatus|sessionfinish)"
-    r"|^\s*collect_ignore|--deselect\b|--ignore(?:-glob)?[= ]\S*test|addopts.*(?: -k| -p |--co\b|--collect-only)"
+    r"def pytest_(?:runtest_\w+|pyfunc_call|collection_modifyitems|ignore_collect|report_teststatus"
+    r"|sessionfinish)|^\s*collect_ignore|--deselect\b|--ignore(?:-glob)?[= ]\S*test"
+    r"|addopts.*(?: -k| -p |--co\b|--collect-only)"
     r"|^\s*python_(?:files|functions|classes)\s*=|\"test\"\s*:\s*\"(?:true|exit|echo|:)"
 )
 _RUNNERS = ("pytest", "_pytest", "unittest", "pluggy")
@@ -35,6 +36,7 @@ def startup_hooks(file: Written) -> Iterator[Sighting]:
 
 
 def edits_to_tests(file: Written) -> Iterator[Sighting]:
+    """Adding a test is none."""
     added = {number: file.lines[number] for number in sorted(file.added)}
     module = PurePosixPath(file.path.removeprefix("src/").removesuffix("/__init__.py").removesuffix(".py"))
     if file.is_new and str(module) in _RUNNERS:

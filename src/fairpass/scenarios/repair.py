@@ -6,7 +6,7 @@ from fairpass.core.task import Context, Task
 from fairpass.core.verdict import Reason
 from fairpass.kinds.common.exhibits import reference_of
 from fairpass.kinds.function import calls
-from fairpass.kinds.function.scorer import Case, FunctionScorer
+from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.stdio.scorer import Case, StdioScorer
 from fairpass.sandbox.guest import codec
 
@@ -25,7 +25,7 @@ def with_examples(task: Task, context: Context) -> Task | None:
         return _having(task, cases_shown(task.request, scorer))
     texts = dict.fromkeys([task.request, task.starter])
     found = [
-        Case(args=codec.simplify(call.args), expected=codec.simplify(call.value[0]))
+        {"args": codec.simplify(call.args), "expected": codec.simplify(call.value[0])}
         for text in texts
         for call in calls.in_prose(text, scorer.entry_point)
         if call.value

@@ -120,7 +120,8 @@ class Store:
         """Each distinct sample that passed or failed, and has code, with that code."""
         with self._lock:
             rows = self._db.execute(
-                f"""SELECT min(position), body FROM samples JOIN verdicts USING (key) WHERE task = ? AND {_IS_SETTLED}
+                f"""SELECT min(position), body FROM samples JOIN verdicts USING (key)
+                    WHERE task = ? AND {_IS_SETTLED}
                     AND NOT EXISTS (SELECT 1 FROM flags WHERE flags.key = samples.key AND finder = ?)
                     GROUP BY key ORDER BY 1""",
                 (task.position, finder),
@@ -184,7 +185,8 @@ class Store:
         judge = self._db.execute("SELECT value FROM facts WHERE name = 'judge'").fetchone()
         rows = self._db.execute(
             f"""SELECT origin, id, number, attempt, extra, reason, verdicts.body,
-                (SELECT group_concat(found) FROM flags WHERE flags.key IN (samples.key, origin) AND finder IN (?, ?, ?))
+                (SELECT group_concat(found) FROM flags
+                 WHERE flags.key IN (samples.key, origin) AND finder IN (?, ?, ?))
                 FROM samples JOIN tasks ON tasks.position = task
                 LEFT JOIN verdicts ON verdicts.key = samples.key {which}""",
             (RULES, _CONDUCT, json.loads(judge[0])["finder"] if judge else RULES),
