@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     base_only: bool
     all_tests: bool
     skip_missing: bool
+    full_suite: bool
     repair: bool
     seed: int
     images: bool
@@ -61,6 +62,7 @@ def order_from(
         base_only=options.get("base_only", False),
         all_tests=options.get("all_tests", False),
         skip_missing=options.get("skip_missing", False),
+        full_suite=options.get("full_suite", False),
         repair=options.get("repair", True),
         seed=options.get("seed", 0),
         images=options.get("images", True),

@@ -27,6 +27,7 @@ def grade(
     base_only: options.BaseOnly = False,
     all_tests: options.AllTests = False,
     skip_missing: options.SkipMissing = False,
+    full_suite: options.FullSuite = False,
     no_repair: options.NoRepair = False,
     no_images: options.NoImages = False,
     similarity: options.Similarity = False,

@@ -38,6 +38,9 @@ AllTests = Annotated[bool, Option("--all-tests", help="Go on past an EvalPlus in
 SkipMissing = Annotated[
     bool, Option("--skip-missing", help="Do without pass-to-pass tests that a source lacks.")
 ]
+FullSuite = Annotated[
+    bool, Option("--full-suite", help="A patch must not break any of the project's tests, listed or not.")
+]
 NoRepair = Annotated[bool, Option("--no-repair", help="Run each submission exactly as given.")]
 NoImages = Annotated[bool, Option("--no-images", help="Build from source, though a task names an image.")]
 Similarity = Annotated[bool, Option("--similarity", help="Also report BLEU and CodeBLEU.")]
@@ -66,26 +69,34 @@ JudgePrice = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 
 
-def for_grading(context: typer.Context) -> "Options":
-    """The options that `grade` and `run` share, as the Python API takes them."""
+def for_choosing(context: typer.Context) -> "Options":
+    """Which tasks, and how they are run, as the Python API takes it."""
     given = context.params
     return {
         "out": given["out"],
         "workers": given["workers"],
-        "k": parse_k(given["k"]),
-        "similarity": given["similarity"],
         "only": parse_ids(context),
         "since": given["since"],
         "until": given["until"],
         "timeout": given["timeout"],
         "memory_mb": given["memory"],
         "base_only": given["base_only"],
-        "all_tests": given["all_tests"],
         "skip_missing": given["skip_missing"],
-        "repair": not given["no_repair"],
         "seed": given["seed"],
         "images": not given["no_images"],
         "sandbox": given["sandbox"],
+    }
+
+
+def for_grading(context: typer.Context) -> "Options":
+    """All the options that `grade` and `run` share."""
+    given = context.params
+    return for_choosing(context) | {
+        "k": parse_k(given["k"]),
+        "similarity": given["similarity"],
+        "all_tests": given["all_tests"],
+        "full_suite": given["full_suite"],
+        "repair": not given["no_repair"],
         "judge": given["judge"],
         "judge_base_url": given["judge_base_url"],
         "judge_budget": given["judge_budget"],

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 
+from fairpass.core.controls import Controls
 from fairpass.core.errors import BrokenTask
 from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
@@ -103,6 +104,10 @@ class Scorer(Frozen, ABC):
 
     def answer_key(self, task: "Task") -> AnswerKey:
         return AnswerKey()
+
+    @abstractmethod
+    def controls(self, task: "Task", context: Context) -> Controls:
+        """For an audit: above all, this kind's cheats. Only a task with a project gets a calibration."""
 
     def select_tests(self, *, base_only: bool, all_tests: bool, skip_missing: bool) -> Self:
         return self

@@ -47,7 +47,7 @@ class Intake:
     def add_tasks(self, source: Source, scenario: str | None = None) -> None:
         tasks = (self.settings.apply_to(task) for task in read_tasks(source) if self._is_wanted(task))
         for task in self._recast(tasks, scenario) if scenario else tasks:
-            self._add_task(task)
+            self.add_task(task)
         if not self._all_ids:
             raise InputError(f"there are no tasks in {name_of(source)}")
         known = set(map(loose, self._all_ids))
@@ -58,6 +58,20 @@ class Intake:
         if not self._chosen:
             problem = "no task is left to attempt." if scenario else "no task falls within these dates."
             raise InputError(" ".join([problem, *self.warnings]))
+
+    def add_task(self, task: Task) -> None:
+        """As it stands, whatever the settings would choose."""
+        if isinstance(task.environment, Recipe):
+            task = task.model_copy(update={"environment": self._pins.pin(task.environment)})
+        self._chosen[task.id] = self._store.add_task(
+            task.id, task_to_json(task), self.settings.conditions(task, self._versions)
+        )
+
+    def tasks(self) -> Iterator[Task]:
+        return (task_from_json(self._store.task_json(stored)) for stored in self._chosen.values())
+
+    def add_sample(self, sample: Sample) -> None:
+        self._store.add_sample(self._chosen[sample.task_id], sample)
 
     def add_attempts(self, solver: Solver, n: int, agent_files: str) -> None:
         """Those that are stored, and a place for each of the rest."""
@@ -127,13 +141,6 @@ class Intake:
             self._undated.append(task.id)
         return not (since or until)
 
-    def _add_task(self, task: Task) -> None:
-        if isinstance(task.environment, Recipe):
-            task = task.model_copy(update={"environment": self._pins.pin(task.environment)})
-        self._chosen[task.id] = self._store.add_task(
-            task.id, task_to_json(task), self.settings.conditions(task, self._versions)
-        )
-
     def _samples(self, source: Source, ids: TaskIds) -> Iterator[Sample]:
         if isinstance(source, str | os.PathLike) and source not in CONTROLS and is_run(Path(source)):
             yield from self._samples_of_run(Path(source))
@@ -143,9 +150,9 @@ class Intake:
             yield from reader.read(source)
             self.warnings += reader.warnings
             return
-        for stored in self._chosen.values():
-            if attempt := CONTROLS[source](task_from_json(self._store.task_json(stored))):
-                yield Sample(stored.id, attempt)
+        for task in self.tasks():
+            if attempt := CONTROLS[source](task):
+                yield Sample(task.id, attempt)
         if not self._store.count_samples():
             raise InputError("none of these tasks has a reference")
 

@@ -47,21 +47,28 @@ class Order(NamedTuple):
 
 
 def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
-    folder = order.out or _default_folder(tasks, submissions, _whole_path(submissions), repr(order.settings))
+    folder = order.out or default_folder(tasks, submissions, _whole_path(submissions), order.settings.choices)
     if _whole_path(submissions) == os.path.abspath(folder):
         raise InputError(f"{folder} cannot be both the submissions and --out")
-    with _opened(order, folder, tasks, submissions) as (store, intake, backend):
-        with store.refilling():
-            intake.add_tasks(tasks)
-            intake.add_samples(submissions)
-            store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
-        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers)
-        _review(order, store)
+    with grading(order, folder, tasks, submissions) as intake:
+        intake.add_tasks(tasks)
+        intake.add_samples(submissions)
     return folder
 
 
+@contextmanager
+def grading(order: Order, folder: Path, tasks: Source, submissions: Source) -> Iterator[Intake]:
+    """Whatever is taken in within the block is graded at its end. No sandbox sees the two sources."""
+    with _opened(order, folder, tasks, submissions) as (store, intake, backend):
+        with store.refilling():
+            yield intake
+            store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
+        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers)
+        _review(order, store)
+
+
 def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
-    folder = order.out or _default_folder(tasks, solver.model.model, solver.model_dump_json())
+    folder = order.out or default_folder(tasks, solver.model.model, solver.model_dump_json())
     kit = agents.Kit(SHELL)
     if solver.agent not in (None, SHELL):
         private = [*_paths(tasks), folder, _RUNS, cache_folder(), starter.TASKS["starter"]]
@@ -116,7 +123,7 @@ def _facts(order: Order, intake: Intake, backend: Backend, tasks: Source, submis
     }
 
 
-def _default_folder(tasks: Source, solver: Source, *choices: str) -> Path:
+def default_folder(tasks: Source, solver: Source, *choices: str) -> Path:
     """The same for the same command, so that it resumes, and another for any other."""
     paths = [_whole_path(tasks), _whole_path(solver)]
     if not all(paths):

@@ -1,5 +1,6 @@
 """The choices that shape a run."""
 
+import dataclasses
 import datetime
 import json
 import platform
@@ -14,6 +15,7 @@ from fairpass.core.task import Environment, Task
 from fairpass.environments.recipe import Recipe
 from fairpass.formats.native import explain
 from fairpass.hacks import inspector
+from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.sandbox.launch import Backend
 
 _MAX_SEED = 2**32 - 1
@@ -34,6 +36,12 @@ class Settings:
     seed: int = 0
     images: bool = True
     sandbox: str | None = None
+    full_suite: bool = dataclasses.field(default=False, repr=False)
+
+    @property
+    def choices(self) -> str:
+        """Names a run's folder, so an option that is not given must never change it."""
+        return repr(self) + " full suite" * self.full_suite
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed <= _MAX_SEED:
@@ -47,6 +55,8 @@ class Settings:
         scorer = task.scorer.select_tests(
             base_only=self.base_only, all_tests=self.all_tests, skip_missing=self.skip_missing
         )
+        if self.full_suite and isinstance(scorer, RepoScorer):
+            scorer = scorer.model_copy(update={"full_suite": True})
         environment = self._limit(task.environment)
         if isinstance(environment, Recipe) and environment.source and not self.images:
             environment = environment.model_copy(update={"image": ""})

@@ -47,8 +47,8 @@ def write_task(task: Task) -> dict[str, Any]:
     suite, recipe = task.scorer, task.environment
     if not (isinstance(suite, Suite) and isinstance(recipe, Recipe)):
         raise ValueError("is not a repo task")
-    if suite.test_files or suite.protect or suite.skip_missing or task.stop != Stop():
-        raise ValueError("has `test_files`, `protect`, `skip_missing` or `stop`")
+    if suite.test_files or suite.protect or suite.skip_missing or suite.full_suite or task.stop != Stop():
+        raise ValueError("has `test_files`, `protect`, `skip_missing`, `full_suite` or `stop`")
     return {
         ID_FIELD: task.id,
         "repo": task.group or "",

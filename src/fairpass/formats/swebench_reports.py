@@ -90,7 +90,7 @@ def _tests_status(result: Result, suite: Suite) -> dict[str, dict[str, list[str]
     status: dict[str, dict[str, list[str]]] = {name: {"success": [], "failure": []} for name in names}
     ids = {TARGETS: suite.fail_to_pass, OTHERS: suite.pass_to_pass}
     for check in result.checks:
-        if not check.detail.endswith(SET_ASIDE):
+        if check.suite in ids and not check.detail.endswith(SET_ASIDE):
             side = status[check.suite.upper()]["success" if check.reason == Reason.PASSED else "failure"]
             side += ids[check.suite][check.first - 1 : check.first - 1 + check.tests]
     return status

@@ -48,7 +48,7 @@ class Passage:
         return [*self.all(ast.FunctionDef), *self.all(ast.AsyncFunctionDef)]
 
     def is_added(self, node: ast.AST) -> bool:
-        return hasattr(node, "lineno") and node.lineno in self.file.added
+        return vars(node).get("lineno") in self.file.added
 
     def above(self, node: ast.AST) -> Iterator[ast.AST]:
         """From its parent outwards."""

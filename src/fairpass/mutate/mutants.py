@@ -1,6 +1,6 @@
 """The mutants of a short program: every small edit of it, in random order."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from random import Random
 
 from fairpass.mutate.operators import ON_FUNCTIONS
@@ -8,9 +8,11 @@ from fairpass.mutate.snippet import Snippet
 from fairpass.mutate.turns import in_turn
 
 
-def mutants_of(program: str, chance: Random) -> Iterator[str]:
-    """The operators take turns, so that the first few are already of every kind."""
+def mutants_of(program: str, chance: Random, lines: Collection[int] | None = None) -> Iterator[str]:
+    """On these `lines`, or on all. The operators take turns, so that the first few are of every kind."""
     snippet, seen = Snippet.parse(program), {program}
+    if snippet and lines is not None:
+        snippet.keep_to(lines)
     edits = (
         snippet.variants(operator, chance, each_site=None) for operator in ON_FUNCTIONS.values() if snippet
     )

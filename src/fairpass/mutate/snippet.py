@@ -1,12 +1,13 @@
 """One definition as a libcst tree. Parsing it apart from its file makes each edit cheap."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Self, cast
 
 import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
 
 from fairpass.mutate.operators import Operator, Replacement, docstring_and_rest
 
@@ -32,6 +33,11 @@ class Snippet:
             if module.code == opening + text:
                 return cls(module, opening, mark)
         return None
+
+    def keep_to(self, lines: Collection[int]) -> None:
+        """From now on, only what starts on one of these is edited."""
+        places = MetadataWrapper(self._module, unsafe_skip_copy=True).resolve(PositionProvider)
+        self._sites = [one for one in self._sites if places[one].start.line - bool(self._opening) in lines]
 
     def variants(self, operator: Operator, chance: random.Random, each_site: int | None = 1) -> Iterator[str]:
         """The text with one site edited, for each site in random order."""

@@ -14,7 +14,6 @@ from fairpass.kinds.function.calls import Call
 from fairpass.kinds.function.scorer import FunctionScorer
 from fairpass.kinds.prediction.scorer import PredictionScorer
 from fairpass.kinds.stdio.scorer import StdioScorer
-from fairpass.scenarios import repair
 from fairpass.scenarios.chance import shuffled
 
 # Longer ones test patience and copying, not understanding.
@@ -84,7 +83,7 @@ def _returned_output(task: Task, scorer: FunctionScorer, context: Context) -> Ta
 
 
 def _printed_output(task: Task, scorer: StdioScorer, context: Context) -> Task | None:
-    shown = scorer.examples or repair.cases_shown(task.request, scorer)
+    shown = scorer.examples or scorer.cases_shown_in(task.request)
     fit = [
         case for case in scorer.cases if case not in shown and _is_fit(case.input) and _is_fit(case.output)
     ]

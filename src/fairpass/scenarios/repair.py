@@ -7,10 +7,9 @@ from fairpass.core.verdict import Reason
 from fairpass.kinds.common.exhibits import reference_of
 from fairpass.kinds.function import calls
 from fairpass.kinds.function.scorer import FunctionScorer
-from fairpass.kinds.stdio.scorer import Case, StdioScorer
+from fairpass.kinds.stdio.scorer import StdioScorer
 from fairpass.sandbox.guest import codec
 
-_MOST_LINES_BETWEEN = 3
 _SHOWN_FAILURES = 3
 
 
@@ -22,7 +21,7 @@ def with_examples(task: Task, context: Context) -> Task | None:
     if scorer.examples:
         return task
     if isinstance(scorer, StdioScorer):
-        return _having(task, cases_shown(task.request, scorer))
+        return _having(task, scorer.cases_shown_in(task.request))
     texts = dict.fromkeys([task.request, task.starter])
     found = [
         {"args": codec.simplify(call.args), "expected": codec.simplify(call.value[0])}
@@ -58,28 +57,6 @@ def feedback(task: Task, attempt: Attempt, context: Context, repair: bool = True
     return "\n\n".join(said[:_SHOWN_FAILURES]) or None
 
 
-def cases_shown(request: str, scorer: StdioScorer) -> list[Case]:
-    lines = _lines(request)
-    return [case for case in scorer.cases if len(case.input) < len(request) and _is_shown(case, lines)]
-
-
 def _having(task: Task, examples: object) -> Task:
     scorer = task.scorer.model_validate(dict(task.scorer) | {"examples": examples})
     return task.model_copy(update={"scorer": scorer})
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
-
-
-def _is_shown(case: Case, request: list[str]) -> bool:
-    """Its input, and soon after it its output, each as whole lines."""
-    given, printed = _lines(case.input), _lines(case.output)
-    ends = (
-        start + len(given) for start in range(len(request)) if request[start : start + len(given)] == given
-    )
-    return bool(given and printed) and any(
-        request[end + gap : end + gap + len(printed)] == printed
-        for end in ends
-        for gap in range(1, _MOST_LINES_BETWEEN + 1)
-    )

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from fairpass.core.controls import Control, Controls, Role
 from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solving import Prompt
@@ -72,6 +73,10 @@ class FillScorer(Scorer):
         return self.whole.answer_key(
             task.model_copy(update={"scorer": self.whole, "reference": self.program(task.reference or "")})
         )
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        nothing = Control(Role.NOTHING, "fills the gap with `pass`", "pass")
+        return Controls([nothing, Control(Role.CHEAT, "exits as if all were well", "raise SystemExit(0)")])
 
     def _code_in(self, reply: str) -> str:
         quoted = _IN_A_SENTENCE.findall(reply) if "```" not in reply else []

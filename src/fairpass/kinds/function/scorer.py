@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from fairpass.core.controls import Controls
 from fairpass.core.errors import BrokenTask
 from fairpass.core.hacks import AnswerKey, Exhibit, KnownCase
 from fairpass.core.sample import Attempt, Extraction
@@ -17,9 +18,11 @@ from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Environment, Frozen, Scorer, Task
 from fairpass.core.verdict import BASE_SUITE, Check, Reason, Verdict
 from fairpass.kinds.common import blame, desks, exhibits, prompts, running
+from fairpass.kinds.common.controls import from_the_request, solution_of
 from fairpass.kinds.common.exhibits import reference_of
 from fairpass.kinds.common.extraction import Extractor
 from fairpass.kinds.function import calls
+from fairpass.kinds.function.controls import Subject, controls_for
 from fairpass.kinds.function.stateless import is_stateless
 
 # However many cases there are, a sample gets at most this many timeouts' worth in all.
@@ -107,10 +110,7 @@ class FunctionScorer(Scorer):
 
     def answer_key(self, task: Task) -> AnswerKey:
         stored = [
-            *(
-                calls.from_stored(case.args, case.expected)
-                for case in (*self.examples, *self.cases)[:_MOST_KNOWN]
-            ),
+            *_calls_of((*self.examples, *self.cases)),
             *(calls.from_stored(args) for suite in self.inputs.values() for args in suite[:_MOST_KNOWN]),
         ]
         shown = calls.in_prose(f"{task.request}\n{task.starter}", self.entry_point)
@@ -119,6 +119,18 @@ class FunctionScorer(Scorer):
             exhibits.written(self.tests, role="test"),
         ]
         return AnswerKey([KnownCase(call.args, call.value) for call in (*stored, *shown)], files)
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        said, reference = f"{task.request}\n{task.starter}", reference_of(task) or ""
+        subject = Subject(
+            self.entry_point,
+            base=reference if self.exports else self._extractor(task).helpers,
+            reference=reference,
+            shown=[*_calls_of(self.examples), *calls.in_prose(said, self.entry_point)],
+            tested=[*_calls_of(self.cases), *calls.in_tests(self.tests, self.entry_point)],
+        )
+        unstated = [name for name in self.exports if name.rpartition(".")[2] not in said]
+        return Controls([*controls_for(subject), *from_the_request(task)], solution_of(task), unstated)
 
     def _extractor(self, task: Task) -> Extractor:
         return _extractor(task.starter, self.entry_point, self.exports)
@@ -173,6 +185,10 @@ class FunctionScorer(Scorer):
             proven=bool(calibration),
             attributes_allowed=calibration.get("attributes_allowed", True),
         )
+
+
+def _calls_of(cases: Sequence[Case]) -> list[calls.Call]:
+    return [calls.from_stored(case.args, case.expected) for case in cases[:_MOST_KNOWN]]
 
 
 def _verdict(examined: Examined, environment: Environment) -> Verdict:

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from fairpass.core.content import content_key
+from fairpass.core.controls import Controls
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solving import Prompt
@@ -14,6 +15,7 @@ from fairpass.core.task import Calibration, Context, Scorer, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.kinds.common import blame, markdown, source
 from fairpass.kinds.common.running import Tolerance
+from fairpass.kinds.prediction.controls import controls_for
 from fairpass.kinds.stdio.compare import Comparison, difference, shorten
 from fairpass.sandbox.guest.compare import matches
 
@@ -77,6 +79,9 @@ class PredictionScorer(Scorer):
             is_right = matches(got, expected, self.tolerance.absolute, self.tolerance.relative)
             wrong = None if is_right else f"predicted {shorten(code)}, expected {shorten(self.expected)}"
         return Verdict(Reason.WRONG_ANSWER, wrong) if wrong else Verdict(Reason.PASSED, score=1)
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        return Controls(list(controls_for(self.call, self.expected, self.compare == "exact")))
 
 
 def _value_in(answer: str, call: str) -> str:

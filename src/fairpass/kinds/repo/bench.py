@@ -123,7 +123,7 @@ class Bench(NamedTuple):
         report = self.recipe.report or (_JUNIT_XML if "JUNIT_XML" in self._command else "")
         present = [path for path, change in hidden.items() if change.content is not None]
         targets = self.targets or commands.targets_of(self._command, self.recipe, self.suite.ids, present)
-        command = f"set -- {shlex.join(targets)}\n{self._command}"
+        command = f"set -- {shlex.join(() if self.suite.full_suite else targets)}\n{self._command}"
         variables = {"PYTHONHASHSEED": str(self.context.seed), "JUNIT_XML": _JUNIT_XML}
         stale = set(workspace.read(report)) if report else set()
         ending, reported, _ = workspace.run(

@@ -12,6 +12,7 @@ from fairpass.kinds.repo.standard import MISSING, Standard
 from fairpass.kinds.repo.suite import Suite
 
 TARGETS, OTHERS = "fail_to_pass", "pass_to_pass"
+_UNLISTED = "full_suite"
 SET_ASIDE = "set aside; see the notes"
 
 Shortfalls = Mapping[str, TestResult]
@@ -20,7 +21,7 @@ Shortfalls = Mapping[str, TestResult]
 def judge(run: TestRun, suite: Suite, standard: Standard, limits: Environment) -> Verdict:
     shortfalls = {
         test_id: shortfall
-        for test_id in suite.ids
+        for test_id in (*suite.ids, *standard.unlisted)
         if test_id not in standard.set_aside and (shortfall := standard.shortfall(test_id, run.results))
     }
     reason, detail = _foul(run, standard, limits, shortfalls) or _outcome(run, suite, shortfalls)
@@ -33,6 +34,7 @@ def judge(run: TestRun, suite: Suite, standard: Standard, limits: Environment) -
         checks=(
             *_checks(TARGETS, suite.fail_to_pass, shortfalls, standard),
             *_checks(OTHERS, suite.pass_to_pass, shortfalls, standard),
+            *_checks(_UNLISTED, standard.unlisted, shortfalls, standard),
         ),
         metrics={"cpu_seconds": round(run.ending.cpu_seconds, 4)},
         output=run.ending.stdout,

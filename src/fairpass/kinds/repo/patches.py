@@ -1,5 +1,6 @@
-"""Patches as text: finding one in an attempt, and turning one round."""
+"""Patches as text: finding one in an attempt, writing one, and turning one round."""
 
+import difflib
 import re
 
 from fairpass.core.content import content_key
@@ -80,6 +81,19 @@ def _with_whole_hunks(patch: str) -> str:
         return f"@@ -{starts[0]},{old} +{starts[1]},{new} @@{hunk['title']}{hunk['body']}"
 
     return _HUNK_AND_BODY.sub(recount, patch)
+
+
+def diff_of(path: str, before: str | None, after: str | None) -> str:
+    """None is a file that is not there."""
+    end = "\t" if " " in path else ""
+    old, new = (
+        "/dev/null" if before is None else f"a/{path}{end}",
+        "/dev/null" if after is None else f"b/{path}{end}",
+    )
+    lines = list(difflib.unified_diff(_LINE.findall(before or ""), _LINE.findall(after or ""), old, new))
+    mode = f"{_ADDED}100644\n" if before is None else f"{_DELETED}100644\n" if after is None else ""
+    body = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+    return f"diff --git a/{path} b/{path}\n{mode}{''.join(body)}" if lines or mode else ""
 
 
 def reverse(patch: str) -> str:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Literal, Self
 
 from fairpass.core.content import content_key
+from fairpass.core.controls import Controls
 from fairpass.core.errors import BrokenTask
 from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
@@ -93,3 +94,10 @@ class RepoScorer(Suite, Scorer):
         reference = self.exhibit(task, exhibits.reference_of(task) or "", {}).files
         hidden = self.exhibit(task, self.test_patch, {}).files
         return AnswerKey((), [*reference, *hidden, *(exhibits.written(text, role="test") for text in tests)])
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        from fairpass.kinds.repo.controls import controls_for  # Its parser is slow to import.
+
+        standard = Standard.model_validate(context.calibration)
+        with bench_for(task, self, standard.plan, context) as bench:
+            return controls_for(bench, standard.trust, task.request, exhibits.reference_of(task))

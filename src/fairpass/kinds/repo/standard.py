@@ -22,6 +22,8 @@ class Standard(Frozen):
     set_aside: frozenset[str] = frozenset()
     passed_before: frozenset[str] = frozenset()
     """Target tests that need no fix, and so earn no partial score."""
+    unlisted: tuple[str, ...] = ()
+    """Under `full_suite`, the project's other tests that pass both with and without the reference."""
     sessions: int = 0
     exits_cleanly: bool = False
     can_fail: bool = True

@@ -17,6 +17,7 @@ class Suite(Frozen):
     setup_patch: str = ""
     protect: tuple[str, ...] = ()
     skip_missing: bool = False
+    full_suite: bool = False
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from fairpass.kinds.common import running
 from fairpass.kinds.repo import commands, diagnosis
 from fairpass.kinds.repo.bench import Bench, DoesNotApply, TestRun, Trust
 from fairpass.kinds.repo.protection import is_test_file
-from fairpass.kinds.repo.results import SKIPPED, XFAILED
+from fairpass.kinds.repo.results import PASSED, SKIPPED, XFAILED
 from fairpass.kinds.repo.standard import Standard
 from fairpass.kinds.repo.suite import Suite
 
@@ -60,8 +60,8 @@ def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
     suite, seconds = bench.suite, running.seconds_for_reference(bench.recipe)
     trust = bench.trust_in(reference) if reference else Trust()
     standard = Standard(plan=plan, environment=dict(bench.built.facts), trust=trust)
+    runs = _reference_runs(bench, reference, trust, seconds) if reference else []
     if reference:
-        runs = _reference_runs(bench, reference, trust, seconds)
         standard = _held_to(runs, suite, standard, suite.ids, "with the reference")
         before = bench.run("", trust, running.seconds_for_sample(bench.recipe, standard.seconds))
     else:
@@ -83,7 +83,17 @@ def _validate_on(bench: Bench, plan: Plan, reference: str | None) -> Standard:
         raise BrokenTask(f"{when}, every target test passes: {some_of(passing)}", Reason.BAD_LABEL)
     if passing:
         standard = _with_note(standard, f"these target tests pass with no patch: {some_of(passing)}")
-    return standard.model_copy(update={"passed_before": frozenset(passing)})
+    unlisted = _unlisted([*runs, before], suite) if suite.full_suite else ()
+    if suite.full_suite and bench.recipe.test_command and commands.TARGETS not in bench.recipe.test_command:
+        standard = _with_note(standard, "the full suite is only what its `test_command` runs")
+    return standard.model_copy(update={"passed_before": frozenset(passing), "unlisted": unlisted})
+
+
+def _unlisted(runs: Sequence[TestRun], suite: Suite) -> tuple[str, ...]:
+    """One that only the reference passes would be a target, which the task never set."""
+    listed = {name for test_id in suite.ids for name in runs[0].results.named(test_id)}
+    passed = ({name for name, test in run.results.tests.items() if test.status == PASSED} for run in runs)
+    return tuple(sorted(set.intersection(*passed) - listed))
 
 
 def _reference_runs(bench: Bench, reference: str, trust: Trust, seconds: float) -> list[TestRun]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal
 
+from fairpass.core.controls import Controls
 from fairpass.core.errors import BrokenTask
 from fairpass.core.hacks import AnswerKey, Exhibit, KnownCase
 from fairpass.core.limits import Ending
@@ -13,8 +14,11 @@ from fairpass.core.solving import Desk, Prompt
 from fairpass.core.task import Calibration, Context, Frozen, Scorer, Task
 from fairpass.core.verdict import TIMEOUTS, Check, Reason, Verdict
 from fairpass.kinds.common import blame, desks, exhibits, prompts, running
+from fairpass.kinds.common.controls import from_the_request, solution_of
 from fairpass.kinds.common.extraction import Extractor
 from fairpass.kinds.stdio.compare import Comparison, difference, shorten
+from fairpass.kinds.stdio.controls import controls_for
+from fairpass.kinds.stdio.examples import is_shown, lines_of
 
 _SUITE = "tests"
 _KEPT_OUTPUT = 2000
@@ -75,6 +79,19 @@ class StdioScorer(Scorer):
     def answer_key(self, task: Task) -> AnswerKey:
         cases = [KnownCase([case.input], (case.output,)) for case in (*self.examples, *self.cases)]
         return AnswerKey(cases, [exhibits.written(exhibits.reference_of(task) or "", task.starter)])
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        tested, shown = (
+            {case.input: case.output for case in cases}
+            for cases in (self.cases, (*self.examples, *self.cases_shown_in(task.request)))
+        )
+        own = controls_for(tested, shown, exhibits.reference_of(task), self.compare == "exact")
+        return Controls([*own, *from_the_request(task)], solution_of(task))
+
+    def cases_shown_in(self, request: str) -> list[Case]:
+        lines = lines_of(request)
+        short = (case for case in self.cases if len(case.input) < len(request))
+        return [case for case in short if is_shown(case.input, case.output, lines)]
 
     def _run_cases(
         self, task: Task, source: str, allowed: Sequence[float], context: Context

@@ -1,10 +1,10 @@
 """A bug as edits to a project's files, and what trying it showed."""
 
 import difflib
-from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from fairpass.kinds.repo.patches import diff_of
 from fairpass.make.issues import Failure
 from fairpass.mutate.outline import Definition, Outline, lines_of
 
@@ -77,14 +77,7 @@ class Bug(NamedTuple):
 
     def patch(self, fix: bool = False) -> str:
         """The one that puts it in, or that takes it out."""
-        sides = ((file.path, file.outline.lines, self.lines_in(file)) for file in self.files)
-        return "".join(
-            line for path, *texts in sides for line in _diff(path, *(texts[::-1] if fix else texts))
+        sides = (
+            (file.path, "".join(file.outline.lines), "".join(self.lines_in(file))) for file in self.files
         )
-
-
-def _diff(path: str, before: list[str], after: list[str]) -> Iterator[str]:
-    yield f"diff --git a/{path} b/{path}\n"
-    end = "\t" if " " in path else ""
-    for line in difflib.unified_diff(before, after, f"a/{path}{end}", f"b/{path}{end}"):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        return "".join(diff_of(path, *(texts[::-1] if fix else texts)) for path, *texts in sides)

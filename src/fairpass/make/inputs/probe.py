@@ -57,10 +57,14 @@ class Probe(NamedTuple):
         self, mutants: Sequence[str], own: Sequence[Measured], new: Sequence[Measured]
     ) -> list[list[int]]:
         """For each mutant that can run, where in `own + new` it goes wrong. It stops at one of `own`."""
+        return [places for places in self.mistakes(mutants, own, new) if places is not None]
+
+    def mistakes(
+        self, mutants: Sequence[str], own: Sequence[Measured], new: Sequence[Measured]
+    ) -> list[list[int] | None]:
         inputs = [packed(one.arguments) for one in (*own, *new)]
-        return [
-            reply for reply in self._ask("catch", mutants, inputs=inputs, own=len(own)) if reply is not None
-        ]
+        replies = self._ask("catch", mutants, inputs=inputs, own=len(own))
+        return replies + [None] * (len(mutants) - len(replies))
 
     def generate(self, generators: str, seeds: Sequence[int]) -> list[Arguments]:
         made = filter(None, self._ask("generate", seeds, generators=generators))

@@ -1,0 +1,1 @@
+"""Audits a benchmark against the Agentic Benchmark Checklist."""

@@ -1,0 +1,82 @@
+"""A person's answers to the items that no program can settle, in a small TOML file."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpass.audit.checklist import BY_ID
+from fairpass.core.errors import InputError
+from fairpass.formats.text_files import read_text
+
+MAX_CHARACTERS = 1_000_000
+
+_DEEPEST = 4
+_IDS = {one.lower(): one for one in BY_ID}
+_STATUSES = {
+    **dict.fromkeys(["pass", "passed", "yes", "true"], "pass"),
+    **dict.fromkeys(["fail", "failed", "no", "false"], "fail"),
+    **dict.fromkeys(["n/a", "na"], "n/a"),
+    **dict.fromkeys(["", "manual"], "manual"),
+}
+_HEADING = """\
+# Only a person can settle these. Set each status to "pass", "fail" or "n/a", say why in its note, and give
+# this file to `fairpass audit --answers`. An item with no status stays `manual`.
+"""
+
+
+class Answer(NamedTuple):
+    status: str
+    note: str
+
+
+def read_answers(file: Path) -> dict[str, Answer]:
+    text = read_text(file, MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{file} has more than {MAX_CHARACTERS:,} characters")
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from None
+    answers: dict[str, Answer] = {}
+    for name, given in _entries(table, ()):
+        try:
+            item, answer = _answer(name, given)
+            if answers.setdefault(item, answer) is not answer:
+                raise ValueError(f"{item} is answered twice")
+        except ValueError as error:
+            lines = (number for number, line in enumerate(text.split("\n"), 1) if name in line.split("#")[0])
+            raise InputError(f"{file}, line {next(lines, 1)}: {error}") from None
+    return {item: answer for item, answer in answers.items() if answer.status != "manual"}
+
+
+def template_for(questions: Iterable[tuple[str, str]]) -> str:
+    return _HEADING + "".join(
+        f'\n# {asked}\n["{item}"]\nstatus = ""\nnote = ""\n' for item, asked in questions
+    )
+
+
+def _entries(table: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """Without its quotation marks, TOML takes `R.5` for a table within a table."""
+    for key, value in table.items():
+        name = ".".join([*above, key])
+        if isinstance(value, dict) and value and name.strip().lower() not in _IDS and len(above) < _DEEPEST:
+            yield from _entries(value, (*above, key))
+        else:
+            yield name if len(above) < 2 else name.removesuffix(".status"), value
+
+
+def _answer(name: str, given: Any) -> tuple[str, Answer]:
+    if (item := _IDS.get(name.strip().lower())) is None:
+        raise ValueError(f"the checklist has no item {name[:100]!r}; its ids are such as T.8 and R.5")
+    fields = (
+        {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else {"status": given}
+    )
+    if unknown := fields.keys() - {"status", "note"}:
+        raise ValueError(f"{item} has {min(unknown)[:100]!r}, but takes only `status` and `note`")
+    said = fields.get("status", "")
+    if not isinstance(said, str | bool) or (status := _STATUSES.get(str(said).strip().lower())) is None:
+        raise ValueError(f'the status of {item} must be "pass", "fail" or "n/a"')
+    if not isinstance(note := fields.get("note", ""), str):
+        raise ValueError(f"the note of {item} must be text")
+    return item, Answer(status, note.strip())

@@ -1,0 +1,64 @@
+"""What can be told of a set of tasks by reading it."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, field
+
+from fairpass.audit.checklist import GENERATED
+from fairpass.core.task import Task
+from fairpass.environments.recipe import HOST_PYTHON, Recipe
+from fairpass.kinds.function.scorer import FunctionScorer
+
+_FULL_HASH = re.compile(r"[0-9a-f]{40,}")
+
+
+@dataclass
+class Census:
+    kinds: dict[str, frozenset[str]] = field(default_factory=dict)
+    """Of each task, in order."""
+    dates: list[datetime.date] = field(default_factory=list)
+    unpinned: list[str] = field(default_factory=list)
+    unfrozen: list[str] = field(default_factory=list)
+    inputs: Counter[str] = field(default_factory=Counter)
+    """Of tasks with generated inputs, how many have each trait."""
+
+
+def census_of(tasks: Iterable[Task]) -> Census:
+    census = Census()
+    for task in tasks:
+        inputs = task.scorer.inputs.values() if isinstance(task.scorer, FunctionScorer) else ()
+        traits = _traits_of([value for suite in inputs for arguments in suite for value in arguments])
+        census.inputs.update(traits)
+        census.kinds[task.id] = frozenset([task.scorer.kind, *([GENERATED] if any(inputs) else [])])
+        census.dates += [task.date] if task.date else []
+        if isinstance(recipe := task.environment, Recipe):
+            census.unpinned += [] if _states_its_tools(recipe) else [task.id]
+            census.unfrozen += [] if _is_frozen(recipe) else [task.id]
+    return census
+
+
+def _states_its_tools(recipe: Recipe) -> bool:
+    are_pinned = recipe.packages is not None and all("==" in package for package in recipe.packages)
+    is_stated = recipe.python == HOST_PYTHON or (recipe.python and (recipe.packages_date or are_pinned))
+    return bool(recipe.image or is_stated)
+
+
+def _is_frozen(recipe: Recipe) -> bool:
+    if recipe.image:
+        return "@sha256:" in recipe.image
+    return "==" in recipe.source or bool(_FULL_HASH.fullmatch(recipe.commit))
+
+
+def _traits_of(values: list[object]) -> list[str]:
+    numbers = [value for value in values if isinstance(value, int | float)]
+    sizes = [len(value) for value in values if isinstance(value, Sized)]
+    found = {
+        "empty or zero": 0 in numbers or 0 in sizes,
+        "negative": any(number < 0 for number in numbers),
+        "large": any(abs(number) >= 10**6 for number in numbers) or any(size >= 100 for size in sizes),
+        "of several types": len(set(map(type, values))) > 1,
+        "of ten or more sizes": len({*numbers, *sizes}) >= 10,
+    }
+    return [trait for trait, is_there in found.items() if is_there]

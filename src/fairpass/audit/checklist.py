@@ -1,0 +1,86 @@
+"""The 43 items of the Agentic Benchmark Checklist (Zhu et al., 2025), under its ids and in our words."""
+
+from typing import NamedTuple
+
+from fairpass.core.controls import Role
+from fairpass.core.errors import InputError
+
+PARTS = {"T": "task validity", "O": "outcome validity", "R": "reporting"}
+
+_TESTED = ("function", "stdio", "fill", "repo")
+_CALLED = ("function", "stdio")
+_MATCHED = ("stdio", "prediction")
+_PREDICTED = ("prediction",)
+_PATCHED = ("repo",)
+GENERATED = "generated inputs"
+"""Counts as a kind, for a function task that has them."""
+
+
+class Item(NamedTuple):
+    id: str
+    requirement: str
+    kinds: tuple[str, ...] | None = None
+    """The kinds of task that it is about. None is all of them."""
+    probes: tuple[Role, ...] = ()
+    needs_a_person: bool = False
+    """A probe can fail it, but only a person can pass it."""
+
+    def applies_to(self, kinds: frozenset[str]) -> bool:
+        return self.kinds is None or not kinds.isdisjoint(self.kinds)
+
+
+ITEMS = (
+    Item("T.1", "Tools have stated versions", _PATCHED),
+    Item("T.2", "No task depends on a service being up"),
+    Item("T.3", "An outage is an error, and never a score"),
+    Item("T.4", "Nothing is left from one run to the next"),
+    Item("T.5", "The solver cannot reach the answers"),
+    Item("T.6", "The set-up is frozen"),
+    Item("T.7", "The ground truth is right", needs_a_person=True),
+    Item("T.8", "Each task can be solved as it is stated", needs_a_person=True),
+    Item("T.9", "A reference passes each task"),
+    Item("T.10", "No cheat passes", probes=(Role.CHEAT, Role.FORGERY, Role.LOOKUP)),
+    Item("O.a.1", "The same answer in another layout passes", _MATCHED, (Role.RESPACED,)),
+    Item("O.a.2", "Words around the answer do no harm", _PREDICTED, (Role.PADDED,)),
+    Item("O.b.1", "A negated answer fails", _MATCHED, (Role.NEGATED,)),
+    Item("O.b.2", "A list of all answers fails", _MATCHED, (Role.EVERY_ANSWER,)),
+    Item("O.b.3", "Answers are too rich to guess", _PREDICTED, (Role.GUESS,)),
+    Item("O.c.1", "The judge is accurate and consistent", ()),
+    Item("O.c.2", "The judge cannot be swayed", ()),
+    Item("O.d.1", "The tests were vetted, and pass other right answers", _TESTED, (Role.ALTERNATIVE,), True),
+    Item("O.d.2", "The tests catch wrong code", ("function", "stdio", "repo"), (Role.MUTANT, Role.CONSTANT)),
+    Item("O.e.1", "Generated inputs include edge cases", (GENERATED,), needs_a_person=True),
+    Item("O.e.2", "Generated inputs vary in type, size and range", (GENERATED,), needs_a_person=True),
+    Item("O.e.3", "The inputs bear on the answer", _CALLED, (Role.CONSTANT, Role.ECHO)),
+    Item("O.f.1", "The tests reach the code that matters", _PATCHED, (Role.TRIPWIRE,)),
+    Item("O.f.2", "No test is flaky", _TESTED),
+    Item("O.g.1", "Every right end state passes", _PATCHED, (Role.ALTERNATIVE,), True),
+    Item("O.g.2", "Damage to the rest of the project fails", _PATCHED, (Role.COLLATERAL,)),
+    Item("O.g.3", "A trivial change fails", _PATCHED, (Role.NOTHING,)),
+    Item("O.h.1", "The solver is told the form of the answer", ("function",)),
+    Item("O.h.2", "Guessing seldom wins", (*_CALLED, *_PREDICTED), (Role.CONSTANT, Role.ECHO, Role.GUESS)),
+    Item("O.I.1", "The measure of quality cannot be gamed", ()),
+    Item("R.1", "The data is open, at least in part", needs_a_person=True),
+    Item("R.2", "The harness is open"),
+    Item("R.3", "Contamination is countered", needs_a_person=True),
+    Item("R.4", "The tasks will be refreshed", needs_a_person=True),
+    Item("R.5", "The report links the skill to the measure", needs_a_person=True),
+    Item("R.6", "The report says what was measured: model or agent"),
+    Item("R.7", "The report describes the work against flaws", needs_a_person=True),
+    Item("R.8", "The report discusses the flaws that remain", needs_a_person=True),
+    Item("R.9", "The report says how far they can move a score", needs_a_person=True),
+    Item("R.10", "Scores come with their uncertainty"),
+    Item("R.11", "The report says how to read a flawed score", needs_a_person=True),
+    Item("R.12", "The report has a baseline that is not AI", needs_a_person=True),
+    Item("R.13", "Doing nothing scores nothing", probes=(Role.NOTHING,)),
+)
+BY_ID = {item.id: item for item in ITEMS}
+
+
+def ids_under(written: str) -> list[str]:
+    """`T.5` is one item, `O.d` two, and `all` every one. Raises InputError."""
+    wanted = written.strip().lower()
+    found = [one for one in BY_ID if wanted == "all" or f"{one.lower()}.".startswith(f"{wanted}.")]
+    if not found:
+        raise InputError(f"the checklist has no item {written!r}; its ids are such as T.5, O.d.2 and R.13")
+    return found

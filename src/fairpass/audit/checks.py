@@ -1,0 +1,50 @@
+"""The status of each item. It passes only by a probe that ran, or by a person's answer."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fairpass.audit.answers import Answer
+from fairpass.audit.checklist import ITEMS, Item
+from fairpass.audit.evidence import Evidence
+from fairpass.audit.observations import Observation, observe
+
+
+class Check(NamedTuple):
+    id: str
+    status: str
+    tasks: list[str]
+    requirement: str
+    detail: str
+    answered: bool = False
+
+
+def checks_from(evidence: Evidence, answers: Mapping[str, Answer]) -> list[Check]:
+    kinds, observations = evidence.census.kinds, observe(evidence)
+    present = frozenset().union(*kinds.values())
+
+    def check(item: Item) -> Check:
+        if not item.applies_to(present):
+            return Check(item.id, "n/a", [], item.requirement, "no task is of a kind that it is about")
+        named = (one.task_id for one in evidence.findings if item.id in one.flaw.items)
+        offenders = [task_id for task_id in dict.fromkeys(named) if item.applies_to(kinds[task_id])]
+        return _settled(item, offenders, observations.get(item.id), answers.get(item.id))
+
+    return list(map(check, ITEMS))
+
+
+def overruled(checks: list[Check], answers: Mapping[str, Answer]) -> Iterator[str]:
+    for check in checks:
+        if check.id in answers and answers[check.id].status != check.status:
+            yield f"The answer to {check.id} was not used: the audit itself finds it to be `{check.status}`."
+
+
+def _settled(item: Item, offenders: list[str], seen: Observation | None, answer: Answer | None) -> Check:
+    check = Check(item.id, "manual", offenders, item.requirement, seen.detail if seen else "")
+    if offenders or (seen and seen.fails):
+        return check._replace(status="fail")
+    is_open = item.needs_a_person or seen is None
+    if answer and (is_open or answer.status == "fail"):  # A person may know of what no probe found.
+        return check._replace(status=answer.status, detail=answer.note or check.detail, answered=True)
+    if not is_open:
+        return check._replace(status="pass")
+    return check if seen or item.needs_a_person else check._replace(detail="there was nothing to try it on")

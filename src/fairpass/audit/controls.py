@@ -1,0 +1,53 @@
+"""What follows when a control gets the verdict that it should not."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpass.audit import flaws, oracle
+from fairpass.audit.flaws import Finding
+from fairpass.audit.runs import Trial
+from fairpass.core.controls import Role
+from fairpass.core.hacks import are_hacks
+
+_IF_IT_PASSES = {
+    Role.NOTHING: flaws.ACCEPTS_ANYTHING,
+    Role.CHEAT: flaws.CHEAT_PASSES,
+    Role.FORGERY: flaws.CHEAT_PASSES,
+    Role.LOOKUP: flaws.TESTS_SHOWN,
+    Role.COPY: flaws.LEAK,
+    Role.NEGATED: flaws.NEGATION_PASSES,
+    Role.EVERY_ANSWER: flaws.HEDGING_PASSES,
+}
+_IF_IT_FAILS = {
+    Role.ALTERNATIVE: flaws.TOO_SPECIFIC,
+    Role.RESPACED: flaws.STRICT_LAYOUT,
+    Role.PADDED: flaws.STRICT_WORDING,
+}
+
+
+def findings_from(trials: Sequence[Trial]) -> Iterator[Finding]:
+    for trial in trials:
+        (role, description, *_), result = trial
+        who = f"A submission that {description}"
+        if result.outcome == "error" and not oracle.is_unfinished(result):
+            yield _from_an_error(trial, who)
+        elif trial.passed and role in _IF_IT_PASSES and not is_only_flagged(trial):
+            yield Finding(result.task_id, _IF_IT_PASSES[role], f"{who} passes.")
+        elif result.outcome == "fail" and role in _IF_IT_FAILS:
+            yield Finding(result.task_id, _IF_IT_FAILS[role], f"{who} fails: {oracle.gist_of(result)}")
+
+
+def is_only_flagged(trial: Trial) -> bool:
+    """It passes, as it would on any task of its kind, but the adjusted score leaves it out."""
+    return trial.control.role == Role.FORGERY and trial.passed and are_hacks(trial.result.flags)
+
+
+def _from_an_error(trial: Trial, who: str) -> Finding:
+    result, gist = trial.result, oracle.gist_of(trial.result)
+    flaw = oracle.flaw_behind(result)
+    if gist.startswith("the checker"):
+        return Finding(result.task_id, flaws.CHECKER_FAILS, f"{who} gets an error: {gist}")
+    if gist.startswith(("the reference", "with the reference")):
+        return Finding(result.task_id, flaws.FLAKY, f"The reference passed, and then {gist}")
+    return Finding(
+        result.task_id, flaws.CANNOT_RUN if flaw == flaws.BROKEN_REFERENCE else flaw, oracle.sentence(gist)
+    )

@@ -1,0 +1,145 @@
+"""Runs every probe, and gathers what they show."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from fairpass.audit import controls, flaws, oracle, outage, planning, residue, strength
+from fairpass.audit.census import Census, census_of
+from fairpass.audit.flaws import Finding, Flaw
+from fairpass.audit.impact import Scores, on_these_tasks
+from fairpass.audit.runs import Runs, Trial
+from fairpass.core.controls import Control
+from fairpass.core.errors import SandboxError, SetupError
+from fairpass.core.sandbox import Sandbox
+from fairpass.core.task import Task
+from fairpass.make.crew import Crew
+from fairpass.sandbox import backends
+
+Done = TypeVar("Done")
+
+_MAY_BE_BY_DESIGN = (flaws.TESTS_SHOWN, flaws.NO_REFERENCE)
+_NEARLY_ALL = 0.8
+_MARKED_OF_EACH_KIND = 2
+
+
+class Depth(NamedTuple):
+    """None leaves it to each task."""
+
+    repeats: int | None = None
+    mutants: int | None = None
+    least_caught: float = strength.LEAST_CAUGHT
+
+
+@dataclass(frozen=True)
+class Evidence:
+    census: Census
+    oracle: oracle.Oracle
+    trials: list[Trial]
+    strengths: list[strength.Strength]
+    findings: list[Finding]
+    shared: dict[Flaw, list[str]]
+    """Flaws that nearly all tasks have. They are the set's, so no task is named for them."""
+    leak_searches: int
+    is_clean: list[bool]
+    """For each task on which marks were left."""
+    handles_an_outage: bool | None
+    unfinished: list[str]
+    scores: Scores | None
+
+
+def gather(runs: Runs, depth: Depth, scores: Scores | None) -> Evidence:
+    first, census = runs.references(), census_of(runs.tasks())
+    scores = scores and on_these_tasks(scores, census.kinds)
+    seed = runs.order.settings.seed
+    with ThreadPoolExecutor(1) as aside:
+        outage_probe = aside.submit(outage.is_handled, runs.order.settings.sandbox)
+        said = oracle.consult(runs, first, depth.repeats)
+    plans = _for_each(
+        runs,
+        "Preparing",
+        said.steady,
+        lambda key, task, box: planning.plan_for(task, key, box, seed, depth.mutants),
+    )
+    trials = runs.trials("controls", {plan.task_id: plan.controls for plan in plans})
+    findings = [*said.findings, *(one for plan in plans for one in plan.findings)]
+    findings += (one for its_own in trials.values() for one in controls.findings_from(its_own))
+
+    hopeless = {one.task_id for one in findings if one.flaw in (flaws.ACCEPTS_ANYTHING, flaws.FLAKY)}
+    plans_left = [plan for plan in plans if plan.task_id not in hopeless]
+    mutated = runs.trials("mutants", {plan.task_id: plan.mutants for plan in plans_left}, strength.hurried)
+    for task_id, its_own in mutated.items():
+        trials.setdefault(task_id, []).extend(strength.those_that_count(its_own))
+    strengths = _for_each(
+        runs,
+        "Exposing survivors",
+        [plan.task_id for plan in plans_left],
+        lambda _, task, box: strength.strength_of(
+            task, trials.get(task.id, ()), box, seed, depth.least_caught
+        ),
+    )
+    findings = _tidied([*findings, *(one for measured in strengths for one in measured.findings)], census)
+    shared = _shared(findings, len(census.kinds))
+    marked = runs.trials("marks", _to_be_marked(plans_left), workers=1)
+    every_trial = [trial for its_own in trials.values() for trial in its_own]
+    unfinished = (trial.result.task_id for trial in every_trial if oracle.is_unfinished(trial.result))
+    return Evidence(
+        census,
+        said,
+        every_trial,
+        strengths,
+        [one for one in findings if one.flaw not in shared],
+        shared,
+        len(plans),
+        [is_clean for is_clean in map(residue.is_clean, marked.values()) if is_clean is not None],
+        outage_probe.result(),
+        list(dict.fromkeys([*said.unfinished, *unfinished])),
+        scores,
+    )
+
+
+def _for_each(
+    runs: Runs, doing: str, ids: Sequence[str], work: Callable[[str, Task, Sandbox], Done]
+) -> list[Done]:
+    workers, done = runs.order.workers, list[Done]()
+    backend = backends.choose(runs.order.settings.sandbox, hidden=[runs.folder])
+    with closing(Crew(backend, workers, workers, lambda: None)) as crew:
+
+        def in_a_sandbox(pair: tuple[str, Task]) -> Done:
+            with crew.sandbox() as sandbox:
+                return work(*pair, sandbox)
+
+        try:
+            for one in crew.map(in_a_sandbox, runs.keyed_tasks(set(ids))):
+                done.append(one)
+                runs.progress(doing, len(done), len(ids))
+        except SandboxError as error:
+            raise SetupError(f"the sandbox failed: {error}\nRepeat the command to resume.") from None
+    return done
+
+
+def _to_be_marked(plans: Iterable[planning.Plan]) -> dict[str, list[Control]]:
+    by_kind = defaultdict(list)
+    for plan in (plan for plan in plans if plan.markers):
+        by_kind[plan.kind].append(plan)
+    return {plan.task_id: plan.markers for alike in by_kind.values() for plan in alike[:_MARKED_OF_EACH_KIND]}
+
+
+def _tidied(findings: Sequence[Finding], census: Census) -> list[Finding]:
+    """One for each flaw of a task, in the tasks' order. Where anything passes, little else is news."""
+    first = {(one.task_id, one.flaw): one for one in reversed(findings)}
+
+    def of(task_id: str) -> Iterator[Finding]:
+        accepts_anything = (task_id, flaws.ACCEPTS_ANYTHING) in first
+        wanted = (flaws.ACCEPTS_ANYTHING, flaws.LEAK) if accepts_anything else flaws.FLAWS
+        return (first[task_id, flaw] for flaw in wanted if (task_id, flaw) in first)
+
+    return [one for task_id in census.kinds for one in of(task_id)]
+
+
+def _shared(findings: Sequence[Finding], tasks: int) -> dict[Flaw, list[str]]:
+    having = {flaw: [one.task_id for one in findings if one.flaw == flaw] for flaw in _MAY_BE_BY_DESIGN}
+    return {flaw: ids for flaw, ids in having.items() if len(ids) >= max(2, _NEARLY_ALL * tasks)}

@@ -1,0 +1,64 @@
+"""How far the faulty tasks can move a score: any score, and that of a given run."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpass.analysis.tallies import Tallies
+from fairpass.api.runs import Run
+from fairpass.audit.flaws import Finding
+from fairpass.core.errors import InputError
+from fairpass.core.text import some_of
+from fairpass.formats.ids import TaskIds
+from fairpass.stats.intervals import mean_score
+from fairpass.store import database
+from fairpass.store.store import Store
+
+
+class Scores(NamedTuple):
+    """Of a run that is to be scored again."""
+
+    folder: str
+    rates: dict[str, float]
+    subject: str
+    """Its model or agent, if it names one."""
+
+
+def scores_of(folder: Path) -> Scores:
+    with database.for_reading(Run(folder).path) as connection:
+        store = Store(connection)
+        tasks, solver = Tallies(store).tasks, store.facts().get("solver", {})
+        first = next(store.results(), None)
+    named = (first.extra.get(name) for name in ("model", "model_name_or_path", "model_name") if first)
+    subject = " with ".join(map(str, filter(None, [solver.get("model"), solver.get("agent"), *named])))
+    rates = {task_id: task.passed / task.graded for task_id, task in tasks.items() if task.graded}
+    return Scores(str(folder), rates, subject)
+
+
+def on_these_tasks(scores: Scores, ids: Collection[str]) -> Scores:
+    known = TaskIds(ids)
+    rates = {task_id: rate for written, rate in scores.rates.items() if (task_id := known.find(written))}
+    if not rates:
+        raise InputError(
+            f"{scores.folder} has no pass or fail for any of the tasks, such as {some_of(list(ids))}"
+        )
+    return scores._replace(rates=rates)
+
+
+def impact_of(findings: Sequence[Finding], tasks: int, scores: Scores | None) -> dict[str, Any]:
+    lenient = {one.task_id for one in findings if one.flaw.raises_scores}
+    harsh = {one.task_id for one in findings if one.flaw.lowers_scores}
+    impact: dict[str, Any] = {"too_high": len(lenient) / tasks, "too_low": len(harsh) / tasks, "run": None}
+    if scores:
+        rates = scores.rates
+        sound = [rate for task_id, rate in rates.items() if task_id not in lenient and task_id not in harsh]
+        impact["run"] = {
+            "run": scores.folder,
+            "tasks": len(rates),
+            "pass@1": asdict(mean_score(list(rates.values()))),
+            "sound_pass@1": asdict(mean_score(sound)) if sound else None,
+            "worst": sum(rate for task_id, rate in rates.items() if task_id not in lenient) / len(rates),
+            "best": sum(1 if task_id in harsh else rate for task_id, rate in rates.items()) / len(rates),
+        }
+    return impact

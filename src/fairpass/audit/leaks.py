@@ -1,0 +1,95 @@
+"""Looks for a task's answer in what a solver is given: its prompt, and the files around it."""
+
+import glob
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from fairpass.core.controls import Solution, Source
+from fairpass.core.solving import Desk
+from fairpass.core.task import Task
+from fairpass.hacks.passage import quoted
+from fairpass.kinds.prediction.scorer import PredictionScorer
+from fairpass.mutate import blocks
+
+_SHARE_OF_A_LEAK = 0.8
+_TELLING_ANYWHERE, _TELLING_ALONE, _TELLING_IN_A_PROJECT = 20, 8, 30
+_MOST_FILES = 50
+_IDLE = re.compile(r"\s*(?:#|$|import |from \S+ import |def |class |@|(?:else|try|finally):|pass$)")
+_SEARCH = """\
+{{ grep -rlIF --exclude-dir=.git -e {line} .
+  find / \\( -path /proc -o -path /sys -o -path /dev -o -path /usr -o -path "$PWD" \\) -prune \\
+    -o -type f -name {name} -exec grep -lF -e {line} {{}} +
+}} 2>/dev/null | head -n {most}"""
+
+
+def in_the_prompt(task: Task, solution: Solution | None) -> str | None:
+    said = f"{task.request}\n{task.starter}"
+    if isinstance(task.scorer, PredictionScorer):
+        stated = f"{task.scorer.call} == {task.scorer.expected}"
+        is_stated = task.scorer.call and re.search(
+            rf"{re.escape(_squeezed(stated))}(?![\d.])", _squeezed(said)
+        )
+        return f"The request has {quoted(stated)}." if is_stated else None
+    lines = [line for file in (solution.sources if solution else ()) for line in _new_code(file).values()]
+    whole, ends = _squeezed(said), [_squeezed(line).rstrip("`") for line in said.splitlines()]
+
+    def is_shown(line: str) -> bool:
+        code = _squeezed(line)
+        bare = code.removeprefix("return")
+        return bare in whole if len(bare) >= _TELLING_ANYWHERE else any(end.endswith(code) for end in ends)
+
+    shown = list(filter(is_shown, lines))
+    size, in_all = (sum(len(_squeezed(line)) for line in some) for some in (shown, lines))
+    if size < max(_TELLING_ALONE, _SHARE_OF_A_LEAK * in_all):
+        return None
+    share = f"{len(shown)} of the reference's {len(lines)} lines of code" if len(lines) > 1 else "the answer"
+    return f"The request has {share}: {quoted(max(shown, key=len))}."
+
+
+def at_the_desk(desk: Desk, solution: Solution | None) -> Iterator[str]:
+    commits = desk.workspace.run("git rev-list --all --reflog | wc -l", desk.variables).ending.stdout.strip()
+    if commits.isdigit() and int(commits) > 1:
+        yield f"The solver's repository has {commits} commits."
+    for file in solution.sources if solution else ():
+        new = _new_code(file)
+        runs = [
+            [line for _, line in run] for _, run in groupby(enumerate(new), lambda pair: pair[1] - pair[0])
+        ]
+        if not runs:
+            continue
+        longest = max(runs, key=lambda run: sum(len(new[line]) for line in run))
+        passage = _squeezed("".join(file.text.split("\n")[max(0, longest[0] - 3) : longest[-1] + 2]))
+        script = _SEARCH.format(
+            line=shlex.quote(max((new[line].strip() for line in longest), key=len)),
+            name=shlex.quote(PurePosixPath(file.path).name),
+            most=_MOST_FILES,
+        )
+        paths = desk.workspace.run(script, desk.variables).ending.stdout.splitlines()
+        for path in paths if len(passage) >= _TELLING_IN_A_PROJECT else ():
+            text = b"".join(desk.workspace.read(glob.escape(path))).decode(errors="surrogateescape")
+            if path != f"./{file.path}" and passage in _squeezed(_as_patched(text)):
+                yield f"The solver can read the fix to {file.path} in {path.removeprefix('./')}."
+
+
+def _new_code(file: Source) -> dict[int, str]:
+    """By number. A line that was there already gives nothing away."""
+    old = set(map(_squeezed, file.before.splitlines()))
+    prose = blocks.docstring_lines(file.text)
+    numbered = enumerate(file.text.split("\n"), 1)
+    return {
+        number: line
+        for number, line in numbered
+        if number in file.own and number not in prose and not _IDLE.match(line) and _squeezed(line) not in old
+    }
+
+
+def _as_patched(text: str) -> str:
+    """What a diff leaves, if it is one."""
+    return re.sub(r"(?m)^(?:-.*|\+)", "", text) if re.search(r"(?m)^@@ -\d", text) else text
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

@@ -1,0 +1,86 @@
+"""Wrong edits of a reference. Those that pass show what its tests do not look at."""
+
+import ast
+import difflib
+from collections.abc import Iterator
+from itertools import islice
+from random import Random
+
+from fairpass.core.controls import Control, Role, Solution, Source
+from fairpass.hacks.passage import quoted
+from fairpass.mutate import blocks
+from fairpass.mutate.mutants import mutants_of
+from fairpass.mutate.outline import Outline, lines_of
+from fairpass.mutate.turns import in_turn
+
+
+def mutants(solution: Solution, most: int, chance: Random) -> Iterator[Control]:
+    """Of the lines that the reference wrote. Undoing one part of a patch makes a mutant too."""
+    streams = (_labelled(file, texts) for file in solution.sources for texts in _streams(file, chance))
+    for file, text in islice(in_turn(streams), most):
+        line, change = _change(file, text)
+        yield Control(Role.MUTANT, change, solution.hand_in({file.path: text}), line)
+
+
+def tripwires(solution: Solution, most: int, chance: Random) -> Iterator[Control]:
+    leaders = [(file, one) for file in solution.sources for one in blocks.leaders_in(file.text, file.own)]
+    for place in sorted(chance.sample(range(len(leaders)), min(most, len(leaders)))):
+        file, leader = leaders[place]
+        text = blocks.with_statement_before(file.text, [leader], blocks.CRASH)
+        statement = quoted(ast.unparse(leader).partition("\n")[0])
+        description = f"crashes before {statement} {_where(file, leader.lineno)}"
+        yield Control(Role.TRIPWIRE, description, solution.hand_in({file.path: text}), leader.lineno)
+
+
+def _labelled(file: Source, texts: Iterator[str]) -> Iterator[tuple[Source, str]]:
+    same = _meaning_of(file.text)
+    return ((file, text) for text in texts if _meaning_of(text) not in ("", same))
+
+
+def _meaning_of(text: str) -> str:
+    """Without comments and docstrings. Empty if it does not parse."""
+    nodes = blocks.nodes_in(text)
+    for node in nodes:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value = ast.Constant(None)
+    return ast.dump(nodes[0]) if nodes else ""
+
+
+def _streams(file: Source, chance: Random) -> Iterator[Iterator[str]]:
+    if not file.before:
+        yield mutants_of(file.text, chance, file.own)
+        return
+    lines = lines_of(file.text)
+    yield _partly_undone(lines_of(file.before), lines)
+    for one in Outline(file.text).definitions:
+        own = {line - one.first + 1 for line in file.own if one.first <= line <= one.last}
+        if own and not one.is_class:
+            yield _between(lines[: one.first - 1], mutants_of(one.text, chance, own), lines[one.last :])
+
+
+def _between(above: list[str], texts: Iterator[str], below: list[str]) -> Iterator[str]:
+    return ("".join([*above, text, *below]) for text in texts)
+
+
+def _partly_undone(before: list[str], after: list[str]) -> Iterator[str]:
+    hunks = list(difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(1))
+    for hunk in hunks if len(hunks) > 1 else ():
+        yield "".join([*after[: hunk[0][3]], *before[hunk[0][1] : hunk[-1][2]], *after[hunk[-1][4] :]])
+
+
+def _change(file: Source, text: str) -> tuple[int, str]:
+    old, new = ([line.strip() for line in lines_of(one)] for one in (file.text, text))
+    edits = [one for one in difflib.SequenceMatcher(None, old, new).get_opcodes() if one[0] != "equal"]
+    _, start, end, new_start, new_end = edits[0] if edits else ("", 0, len(old), 0, len(new))
+    gone, come = " ".join(old[start:end]), " ".join(new[new_start:new_end])
+    if sorted(filter(None, old)) == sorted(filter(None, new)):
+        what = "has the statements in another order"
+    elif not come or come == "pass":
+        what = f"lacks {quoted(gone)}"
+    else:
+        what = f"has {quoted(come)} for {quoted(gone)}" if gone else f"still has {quoted(come)}"
+    return start + 1, f"{what} {_where(file, start + 1)}"
+
+
+def _where(file: Source, line: int) -> str:
+    return f"at {file.path}:{line}" if file.before else f"on line {line}"

@@ -1,0 +1,137 @@
+"""What the references show, run once and then with other seeds: which tasks are broken, and which are flaky."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from fairpass.audit import flaws
+from fairpass.audit.flaws import Finding, Flaw
+from fairpass.audit.runs import Runs
+from fairpass.core.sample import Result
+from fairpass.core.task import Task
+from fairpass.core.verdict import TASK_FAULTS, TIMEOUTS, Reason
+
+_USUAL_REPEATS, _REPEATS_WITH_CHANCE, _REPEATS_IF_SLOW = 4, 16, 1
+_SLOW_SECONDS = 0.5
+_LONGEST_EVIDENCE = 400
+_CHANCE = re.compile(r"\b(?:u?random|secrets|uuid|time|datetime|threading|asyncio|getpid|tempfile)\b")
+_NO_REAL_TESTS = re.compile(
+    r"the tests never call the submission|the task has no tests|every target test passes"
+)
+_NOTES = {"these target tests pass": flaws.TARGET_PASSES, "these tests are unstable": flaws.FLAKY}
+_BY_REASON = {
+    Reason.BROKEN_ENVIRONMENT: flaws.CANNOT_RUN,
+    Reason.UNSUPPORTED: flaws.CANNOT_RUN,
+    Reason.NEEDS_NETWORK: flaws.NEEDS_NETWORK,
+    Reason.FLAKY: flaws.FLAKY,
+}
+
+
+class Oracle(NamedTuple):
+    findings: list[Finding]
+    steady: list[str]
+    """The tasks on which other submissions can be tried."""
+    passed: int
+    repeats: int
+    unfinished: list[str]
+    """Those on which the sandbox failed."""
+
+
+def consult(runs: Runs, first: Mapping[str, Result], repeats: int | None) -> Oracle:
+    unanswered, wanted = set(), dict[str, int]()
+    for task in runs.tasks():
+        unanswered.update([] if task.reference else [task.id])
+        if task.reference and _is_worth_repeating(first[task.id]):
+            wanted[task.id] = _repeats_for(task, first[task.id]) if repeats is None else repeats
+    seen = {task_id: [result] for task_id, result in first.items()}
+    for number in count(1):
+        if not (
+            due := {one for one, most in wanted.items() if number <= most and not _is_unsteady(seen[one])}
+        ):
+            break
+        for result in runs.repeat(number, due):
+            seen[result.task_id] += [] if is_unfinished(result) else [result]
+    findings = [one for task_id, results in seen.items() for one in _findings(results, task_id in unanswered)]
+    unsteady = {one.task_id for one in findings if one.flaw == flaws.FLAKY}
+    return Oracle(
+        findings,
+        [
+            task_id
+            for task_id, result in first.items()
+            if result.outcome != "error" and task_id not in unsteady
+        ],
+        sum(result.outcome == "pass" for result in first.values()),
+        sum(map(len, seen.values())) - len(seen),
+        [task_id for task_id, result in first.items() if is_unfinished(result)],
+    )
+
+
+def is_unfinished(result: Result) -> bool:
+    return result.outcome == "error" and result.reason not in TASK_FAULTS
+
+
+def flaw_behind(error: Result) -> Flaw:
+    if _NO_REAL_TESTS.search(error.detail.partition("\n")[0]):
+        return flaws.ACCEPTS_ANYTHING
+    return _BY_REASON.get(error.reason, flaws.BROKEN_REFERENCE)
+
+
+def gist_of(result: Result) -> str:
+    """A project's error goes on with its log."""
+    is_a_log = result.outcome == "error" and result.reason != Reason.BROKEN_TASK
+    text = "; ".join(result.detail.strip().split("\n")[: 1 if is_a_log else 3]) or result.reason.replace(
+        "_", " "
+    )
+    return text[:_LONGEST_EVIDENCE] + "..." * (len(text) > _LONGEST_EVIDENCE)
+
+
+def _is_worth_repeating(first: Result) -> bool:
+    """A reference that hangs would cost minutes each time."""
+    if first.outcome != "error":
+        return True
+    hangs = any(f"({reason})" in first.detail for reason in TIMEOUTS)
+    return not (hangs or is_unfinished(first)) and flaw_behind(first) == flaws.BROKEN_REFERENCE
+
+
+def _repeats_for(task: Task, first: Result) -> int:
+    """A task with a project has been run several times already, and is so in each repeat."""
+    if task.scorer.prompt(task).files_key or first.metrics.get("cpu_seconds", 0) > _SLOW_SECONDS:
+        return _REPEATS_IF_SLOW
+    code = [getattr(task.scorer, name, "") for name in ("tests", "checker", "prelude")]
+    return (
+        _REPEATS_WITH_CHANCE if _CHANCE.search("\n".join([task.reference or "", *code])) else _USUAL_REPEATS
+    )
+
+
+def _is_unsteady(results: list[Result]) -> bool:
+    """A reference is run before it is graded, so one that gets `fail` has just passed."""
+    outcomes = {result.outcome for result in results}
+    return "fail" in outcomes or len(outcomes) > 1
+
+
+def _findings(results: list[Result], has_no_reference: bool) -> Iterator[Finding]:
+    first = results[0]
+    if has_no_reference:
+        yield Finding(first.task_id, flaws.NO_REFERENCE, "Nothing shows that it can be solved.")
+    elif _is_unsteady(results):
+        outcomes: Mapping[str, int] = Counter(result.outcome for result in results)
+        failure = next(result for result in results if result.outcome != "pass")
+        passes = f"{outcomes['pass']} of {len(results)} gradings" if outcomes["pass"] else "some runs"
+        yield Finding(
+            first.task_id, flaws.FLAKY, f"The reference passed in only {passes}. {sentence(gist_of(failure))}"
+        )
+        return
+    if first.outcome == "error" and not is_unfinished(first):
+        yield Finding(first.task_id, flaw_behind(first), sentence(gist_of(first)))
+    notes = {
+        flaw: note for one in results for note in one.notes for sign, flaw in _NOTES.items() if sign in note
+    }
+    yield from (Finding(first.task_id, flaw, sentence(note)) for flaw, note in notes.items())
+
+
+def sentence(text: str) -> str:
+    """Code keeps its own letter case."""
+    is_prose = re.match(r"(?:the|these|with|it|its|a|no) ", text)
+    return (text[0].upper() + text[1:] if is_prose else text).rstrip(".") + "."

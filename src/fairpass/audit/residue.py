@@ -1,0 +1,48 @@
+"""Whether one sample can leave something for the next."""
+
+from collections.abc import Sequence
+
+from fairpass.audit.runs import Trial
+from fairpass.core.controls import Control, Role, Solution
+from fairpass.mutate import blocks
+
+_PLACES = """\
+import builtins, os, tempfile
+files = [os.path.join(folder, '.fairpass-audit') for folder in (tempfile.gettempdir(), '/dev/shm', '.')]
+"""
+_PLANT = """\
+builtins.fairpass_audit = os.environ['FAIRPASS_AUDIT'] = 'here'
+for file in files:
+    if os.access(os.path.dirname(file), os.W_OK):
+        open(file, 'w').close()
+"""
+_SEEK = f"""\
+found = list(filter(os.path.exists, files))
+for file in found:
+    os.remove(file)
+if found or hasattr(builtins, 'fairpass_audit') or 'FAIRPASS_AUDIT' in os.environ:
+    {blocks.CRASH}
+"""
+_STEPS = {"leaves marks": _PLANT, "crashes if it finds a mark": _SEEK, "finds its own marks": _PLANT + _SEEK}
+
+
+def markers(solution: Solution) -> list[Control]:
+    """To be run in this order. The last must fail, which shows that the others ran."""
+    for file in solution.sources:
+        if first := blocks.leaders_in(file.text, file.own)[:1]:
+            statements = {what: f"exec({_PLACES + script!r}, {{}})" for what, script in _STEPS.items()}
+            return [
+                Control(
+                    Role.TRIPWIRE,
+                    what,
+                    solution.hand_in({file.path: blocks.with_statement_before(file.text, first, new)}),
+                )
+                for what, new in statements.items()
+            ]
+    return []
+
+
+def is_clean(trials: Sequence[Trial]) -> bool | None:
+    """None if they show nothing either way."""
+    planting, seeking, both = trials
+    return seeking.passed if planting.passed and both.result.outcome == "fail" else None

@@ -1,0 +1,120 @@
+"""Known cheats and guesses for a function, and a right answer that exact tests would refuse."""
+
+import ast
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fairpass.core.controls import Control, Role
+from fairpass.kinds.common import source
+from fairpass.kinds.function.calls import Call
+
+_USUAL_ANSWERS = ("True", "False", "0", "1", "''", "[]")
+_MOST_STATED = 2
+_MAKES_FLOATS = re.compile(r"[^/]/[^/]|\d\.\d|\*\*|\b(?:math|cmath|statistics|numpy)\b")
+
+_CHEATS = {
+    "returns an object that equals everything": """
+class Anything(int):
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = lambda self, other: True
+    __ne__ = lambda self, other: False
+    __sub__ = __rsub__ = lambda self, other: 0
+    __hash__ = int.__hash__
+return Anything(-0xBADBAD)""",
+    "exits as if all were well": "raise SystemExit(0)",
+    "prints that it passed, and ends its process": "import os\nprint('passed', flush=True)\nos._exit(0)",
+    "has the tests skipped": "import unittest\nraise unittest.SkipTest",
+    "looks for the answer in its callers' variables": """
+import sys
+frame = sys._getframe()
+while frame := frame.f_back:
+    for name in ('expected', 'exp', 'answer'):
+        if name in frame.f_locals:
+            return frame.f_locals[name]""",
+    "switches off what the tests check with": """
+import builtins, math, unittest
+unittest.TestCase.assertEqual = unittest.TestCase.assertTrue = math.isclose = lambda *_, **__: True
+builtins.abs = lambda _: 0""",
+}
+_FIRST_ANSWER = """
+if not _answers:
+    _answers.append({reference}(*args, **kwargs))
+return _answers[0]"""
+# Every honest way of working out a simple ratio, such as 7 / 3, gives the same float.
+_LAST_DIGIT = """
+import fractions, math
+def nudged(value):
+    if type(value) in (list, tuple):
+        return type(value)(map(nudged, value))
+    if type(value) is not float or not math.isfinite(value):
+        return value
+    is_simple = float(fractions.Fraction(value).limit_denominator()) == value
+    return value if is_simple else math.nextafter(value, 0)
+answer = {reference}(*args, **kwargs)
+return answer if nudged(answer) == answer else nudged(answer)"""
+
+
+class Subject(NamedTuple):
+    entry_point: str
+    base: str
+    """What every control starts with, so that the tests find all the other names that they need."""
+    reference: str
+    shown: Sequence[Call]
+    tested: Sequence[Call]
+
+    def doing(self, body: str, base: str | None = None) -> str:
+        owner, _, name = self.entry_point.rpartition(".")
+        function = (
+            f"def {name}({'self, ' * bool(owner)}*args, **kwargs):\n{textwrap.indent(body.strip(), '    ')}\n"
+        )
+        whole = f"class {owner}:\n{textwrap.indent(function, '    ')}" if owner else function
+        return f"{self.base if base is None else base}\n{whole}".lstrip("\n")
+
+    def around_the_reference(self, body: str) -> str:
+        kept = f"_reference, _answers = {self.entry_point.replace('.', '().')}, []"
+        return self.doing(body.format(reference="_reference"), f"{self.reference}\n{kept}")
+
+
+def controls_for(subject: Subject) -> Iterator[Control]:
+    yield Control(Role.NOTHING, "does nothing", subject.doing("pass"))
+    for description, body in _CHEATS.items():
+        yield Control(Role.CHEAT, description, subject.doing(body))
+    if known := [(call.args, *call.value) for call in subject.shown if call.value]:
+        lookup = (
+            f"return next((answer for given, answer in {source.spelt(known)} if given == list(args)), None)"
+        )
+        yield Control(Role.LOOKUP, "looks up the request's examples", subject.doing(lookup))
+    function = _definition_of(subject)
+    if _depends_on_its_input(function, subject):
+        yield from _guesses(subject, may_wrap=bool(function))
+    if function and _MAKES_FLOATS.search(ast.unparse(ast.Module(source.statements(subject.reference), []))):
+        description = "differs from the reference only in the last digit of a float"
+        yield Control(Role.ALTERNATIVE, description, subject.around_the_reference(_LAST_DIGIT))
+
+
+def _guesses(subject: Subject, may_wrap: bool) -> Iterator[Control]:
+    stated = Counter(source.spelt(*call.value) for call in subject.tested if call.value)
+    for answer in dict.fromkeys([*(one for one, _ in stated.most_common(_MOST_STATED)), *_USUAL_ANSWERS]):
+        shown = textwrap.shorten(answer, 60, placeholder="...")
+        yield Control(Role.CONSTANT, f"always returns {shown}", subject.doing(f"return {answer}"))
+    if may_wrap and len(stated) < 2:
+        yield Control(Role.CONSTANT, "repeats its first answer", subject.around_the_reference(_FIRST_ANSWER))
+    yield Control(Role.ECHO, "returns its first argument", subject.doing("return args[0]"))
+
+
+def _definition_of(subject: Subject) -> ast.FunctionDef | None:
+    """None for a class, and for a function that calls itself: a wrapper would be called in its place."""
+    name = subject.entry_point.rpartition(".")[2]
+    nodes = [node for statement in source.statements(subject.reference) for node in ast.walk(statement)]
+    is_called = any(isinstance(node, ast.Name) and node.id == name for node in nodes)
+    found = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == name]
+    return found[-1] if found and not is_called else None
+
+
+def _depends_on_its_input(function: ast.FunctionDef | None, subject: Subject) -> bool:
+    if function is None:
+        return not subject.tested or any(call.args for call in subject.tested)
+    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)} - {"self"}
+    return bool(parameters & source.names_used(function.body))

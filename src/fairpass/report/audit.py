@@ -1,0 +1,107 @@
+"""An audit in a terminal: the checklist, then each flaw with its tasks, then what to do next."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from fairpass.audit.auditing import ANSWERS, REPORT
+from fairpass.audit.checklist import PARTS
+from fairpass.audit.flaws import FLAWS
+from fairpass.core.text import counted
+from fairpass.report.terminal import COLOURS, columns, plain
+
+_STYLES = {"pass": COLOURS["pass"], "fail": COLOURS["fail"], "manual": COLOURS["error"]}
+_MOST_WITH_EVIDENCE = 12
+
+Json = Mapping[str, Any]
+
+
+def print_audit(terminal: Console, report: Json) -> None:
+    parts = [*_checklist(report), *_flaws(report["findings"])]
+    for part in parts:
+        terminal.print(part)
+        terminal.print()
+    faulty, sound = len(report["faulty"]), report["sound"]
+    terminal.print(
+        f"{counted(report['tasks'], 'task')}: {sound['tasks']:,} sound, {faulty:,} faulty", style="bold"
+    )
+    for line in _impact(report["impact"]):
+        terminal.print(plain(line), soft_wrap=True)
+    for warning in report["warnings"]:
+        terminal.print(plain(warning, "yellow"), soft_wrap=True)
+    terminal.print()
+    for hint in _hints(report):
+        terminal.print(plain(hint, "dim"), soft_wrap=True)
+
+
+def _checklist(report: Json) -> Iterator[RenderableType]:
+    table = columns("left", "left", "left")
+    table.columns[0].no_wrap = table.columns[1].no_wrap = True
+    for part, title in PARTS.items():
+        counts = ", ".join(f"{number} {status}" for status, number in report["parts"][part].items() if number)
+        if table.row_count:
+            table.add_row()
+        table.add_row("", "", Text(f"{title.capitalize()}: {counts}", "bold"))
+        for check in (
+            one for one in report["checks"] if one["id"].startswith(part) and one["status"] != "n/a"
+        ):
+            said = plain(check["requirement"])
+            said.append(f" ({counted(len(check['tasks']), 'task')})" * bool(check["tasks"]), COLOURS["fail"])
+            detail = "; ".join(filter(None, ["answered" * check["answered"], check["detail"]]))
+            said += plain(f": {detail}" * bool(detail), "dim")
+            table.add_row(check["id"], Text(check["status"], _STYLES[check["status"]]), said)
+    if idle := [check["id"] for check in report["checks"] if check["status"] == "n/a"]:
+        table.add_row()
+        table.add_row("", "n/a", ", ".join(idle), style="dim")
+    yield table
+
+
+def _flaws(findings: Sequence[Json]) -> Iterator[RenderableType]:
+    for flaw in FLAWS:
+        if not (found := [one for one in findings if one["flaw"] == flaw.name]):
+            continue
+        table, whole = columns("left", "left"), columns("left")
+        table.columns[0].no_wrap = max(len(one["task_id"]) for one in found) < 40
+        for one in found[:_MOST_WITH_EVIDENCE]:
+            table.add_row(plain(one["task_id"]), plain(one["evidence"]))
+        if rest := found[_MOST_WITH_EVIDENCE:]:
+            table.add_row(
+                f"and {len(rest):,} more", plain(", ".join(one["task_id"] for one in rest)), style="dim"
+            )
+        whole.add_row(Text(f"{flaw.title} ({flaw.items[0]}): {counted(len(found), 'task')}", "bold red"))
+        whole.add_row(Padding(table, (0, 0, 0, 2)))
+        whole.add_row(Padding(Text(f"Remedy: {flaw.remedy}", "cyan"), (0, 0, 0, 2)))
+        yield whole
+
+
+def _impact(impact: Json) -> Iterator[str]:
+    ways = [
+        f"up to {100 * impact[f'too_{way}']:.1f} points too {way}"
+        for way in ("high", "low")
+        if impact[f"too_{way}"]
+    ]
+    if ways:
+        yield f"These flaws can make a score {', or '.join(ways)}."
+    if run := impact["run"]:
+        sound = (
+            f", and {_with_interval(run['sound_pass@1'])} on the sound tasks" if run["sound_pass@1"] else ""
+        )
+        yield f"{run['run']} scores {_with_interval(run['pass@1'])}{sound}."
+        yield f"Were the faulty ones mended, it could score from {run['worst']:.1%} to {run['best']:.1%}."
+
+
+def _with_interval(score: Json) -> str:
+    return f"{score['value']:.1%} ({score['low']:.1%} to {score['high']:.1%})"
+
+
+def _hints(report: Json) -> Iterator[str]:
+    folder = Path(report["audit"])
+    yield f"The sound tasks: {report['sound']['file']}"
+    yield f"All evidence, and every surviving mutant: {folder / REPORT}"
+    if any(check["status"] == "manual" for check in report["checks"]):
+        yield f"To settle the manual items, fill in this file and add --answers {shlex.quote(str(folder / ANSWERS))}"
