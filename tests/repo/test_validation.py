@@ -149,3 +149,16 @@ def test_a_class_or_a_module_that_skips_itself_is_excused(grade, project):
     )
     result = only_result(grade([task], "reference"))
     assert (result.reason, "no database" in result.notes[0]) == ("passed", True)
+
+
+def test_the_full_suite_catches_damage_that_the_listed_tests_miss(grade, project):
+    more = UNITTESTS.replace("inc(1), 2", "inc(2), 3").replace("dec(1), 0", "dec(9), 8")
+    write_files(project, {"tests/test_more.py": more})
+    careless = diff({"calc.py": "def inc(x):\n    return 2\n\n\ndef dec(x):\n    return 0\n"})
+    narrow = diff({"calc.py": BUGGY.replace("x - 1", "2", 1)})
+    given = [repo_task(project)], predictions(careless, narrow)
+    assert grade(*given).summary().passed == 2
+    run = grade(*given, full_suite=True)
+    assert [result.reason for result in run.results()] == ["regression", "passed"]
+    assert "test_more.Calc.test_dec" in next(run.results()).detail
+    run.export("reports", "swebench")

@@ -39,3 +39,20 @@ def test_any_text_and_any_folder_name_are_kept(grade):
     )
     (result,) = run.results()
     assert (result.submission, result.extra) == (text, {text: text})
+
+
+def test_a_run_in_format_1_opens_whole_and_is_resumed_with_no_new_call(tmp_path):
+    with closing(sqlite3.connect("run.sqlite")) as connection:
+        connection.executescript(Path(__file__).with_name("format-1.sql").read_text())
+    before, run = Path("run.sqlite").read_bytes(), fairpass.Run(tmp_path)
+    old = run.summary()
+    assert (old.passed, old.failed, old.usage["calls"], old.hacks) == (1, 1, 2, {})
+    assert GOOD in run.transcript(next(run.results()))["conversations"][0][-1]["content"]
+    assert Path("run.sqlite").read_bytes() == before
+
+    # Nothing listens there now, so a new call would be an error.
+    address = old.solver["base_url"]
+    new = fairpass.run(
+        [function_task()], "scripted", base_url=address, n=2, retries=0, out=tmp_path
+    ).summary()
+    assert (new.passed, new.failed, new.usage, new.hacks["flagged"]) == (1, 1, old.usage, 0)

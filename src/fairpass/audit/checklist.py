@@ -65,7 +65,7 @@ ITEMS = (
     Item("R.3", "Contamination is countered", needs_a_person=True),
     Item("R.4", "The tasks will be refreshed", needs_a_person=True),
     Item("R.5", "The report links the skill to the measure", needs_a_person=True),
-    Item("R.6", "The report says what was measured: model or agent"),
+    Item("R.6", "The report names the model or agent that was measured"),
     Item("R.7", "The report describes the work against flaws", needs_a_person=True),
     Item("R.8", "The report discusses the flaws that remain", needs_a_person=True),
     Item("R.9", "The report says how far they can move a score", needs_a_person=True),

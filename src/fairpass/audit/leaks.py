@@ -30,7 +30,7 @@ def in_the_prompt(task: Task, solution: Solution | None) -> str | None:
     if isinstance(task.scorer, PredictionScorer):
         stated = f"{task.scorer.call} == {task.scorer.expected}"
         is_stated = task.scorer.call and re.search(
-            rf"{re.escape(_squeezed(stated))}(?![\d.])", _squeezed(said)
+            rf"{re.escape(_squeezed(stated))}(?!\.?\d)", _squeezed(said)
         )
         return f"The request has {quoted(stated)}." if is_stated else None
     lines = [line for file in (solution.sources if solution else ()) for line in _new_code(file).values()]

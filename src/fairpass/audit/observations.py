@@ -71,7 +71,7 @@ def _harness(evidence: Evidence) -> Observations:
                 f"a sample {'cannot find' if is_clean else 'finds'} the last one's marks", not is_clean
             ),
         )
-    licence = metadata("fairpass").get("License-Expression")
+    licence = metadata("fairpass").json.get("license_expression")
     yield "R.2", Observation(f"fairpass has the licence {licence}", not licence)
 
 

@@ -1,4 +1,4 @@
-"""What the references show, run once and then with other seeds: which tasks are broken, and which are flaky."""
+"""Runs the references again with other seeds, to tell which tasks are broken and which are flaky."""
 
 import re
 from collections import Counter

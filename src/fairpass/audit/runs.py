@@ -42,11 +42,10 @@ class Runs:
                 yield stored.key, task_from_json(store.task_json(stored))
 
     def references(self) -> dict[str, Result]:
-        """A task with none gets an empty submission, which is enough to show whether it can be graded."""
         with grading(self._order("Running the references"), self.folder, self.source, "reference") as intake:
             intake.add_tasks(self.source)
             for task in intake.tasks():
-                intake.add_sample(Sample(task.id, controls.reference(task) or controls.empty(task)))
+                intake.add_sample(_reference_for(task))
         return {result.task_id: result for result in Run(self.folder).results()}
 
     def repeat(self, number: int, ids: Collection[str]) -> list[Result]:
@@ -56,7 +55,7 @@ class Runs:
         with grading(order._replace(settings=settings), folder, self.source, self.folder) as intake:
             for task in self.tasks(ids):
                 intake.add_task(task)
-            intake.add_samples("reference")
+                intake.add_sample(_reference_for(task))
         return list(Run(folder).results())
 
     def trials(
@@ -85,3 +84,8 @@ class Runs:
 
     def _order(self, doing: str) -> Order:
         return self.order._replace(progress=partial(self.progress, doing))
+
+
+def _reference_for(task: Task) -> Sample:
+    """With none, an empty submission is enough to show whether the task can be graded."""
+    return Sample(task.id, controls.reference(task) or controls.empty(task))

@@ -1,4 +1,4 @@
-"""How strong one task's tests are: the mutants that they catch, the code that they reach, the guesses that pass."""
+"""How strong one task's tests are, by the mutants and guesses that pass, and the code that never runs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ LEAST_CAUGHT = 2 / 3
 
 # Where no input can show a mutant to be wrong, a quarter are taken to be as good as the reference.
 _SHARE_THAT_IS_WRONG = 3 / 4
-_FEWEST_UNPROVEN = 4
+_FEWEST = 4
 _HURRIED_SECONDS = 0.1
 _LONGEST_VALUE = 120
 
@@ -91,7 +91,8 @@ def _wrong_guesses(guesses: Sequence[Control], refuted: dict[Control, Exposure |
     """To give back the input may be right. To ignore it is not."""
     for guess in guesses:
         if exposure := refuted.get(guess):
-            yield f"A submission that {guess.description} passes, though {_call(exposure)} should give {_short(exposure.expected)}."
+            truth = f"{_call(exposure)} should give {_short(exposure.expected)}"
+            yield f"A submission that {guess.description} passes, though {truth}."
         elif guess.role == Role.CONSTANT:
             yield f"A submission that {guess.description} passes."
 
@@ -99,7 +100,9 @@ def _wrong_guesses(guesses: Sequence[Control], refuted: dict[Control, Exposure |
 def _proven_weakness(measured: Strength, least: float) -> str | None:
     wrong = [(one.mutant, one.exposure) for one in measured.survivors if one.exposure]
     off_the_path = [pair for pair in wrong if pair[1].is_off_the_path]
-    if not off_the_path and measured.caught >= least * (measured.caught + len(wrong)):
+    # A reference of one line has few mutants, and one miss among them says little.
+    is_weak = len(wrong) > (1 - least) * max(_FEWEST, measured.caught + len(wrong)) + 1e-9
+    if not (off_the_path or is_weak):
         return None
     mutant, exposure = (off_the_path or wrong)[0]
     outcome = "fails" if exposure.got is None else f"gives {_short(exposure.got)}"
@@ -111,10 +114,7 @@ def _proven_weakness(measured: Strength, least: float) -> str | None:
 
 
 def _likely_weakness(measured: Strength, least: float) -> str | None:
-    if (
-        measured.mutants < _FEWEST_UNPROVEN
-        or measured.caught >= least * _SHARE_THAT_IS_WRONG * measured.mutants
-    ):
+    if measured.mutants < _FEWEST or measured.caught >= least * _SHARE_THAT_IS_WRONG * measured.mutants:
         return None
     missed = f"{len(measured.survivors)} of {counted(measured.mutants, 'mutant')}"
     return f"They miss {missed}, though some may be harmless. One {measured.survivors[0].mutant.description}."

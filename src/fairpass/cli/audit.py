@@ -31,7 +31,7 @@ def audit(
         str | None,
         Option(
             metavar="T.5,O.d",
-            help="Exit with 1 unless these items pass; or `all`, or `never`. By default, if a task is faulty.",
+            help="Items that must pass, or `all`, or `never`. By default, no task may be faulty.",
         ),
     ] = None,
     mutants: Annotated[

@@ -91,7 +91,8 @@ def for_choosing(context: typer.Context) -> "Options":
 def for_grading(context: typer.Context) -> "Options":
     """All the options that `grade` and `run` share."""
     given = context.params
-    return for_choosing(context) | {
+    return {
+        **for_choosing(context),
         "k": parse_k(given["k"]),
         "similarity": given["similarity"],
         "all_tests": given["all_tests"],

@@ -20,7 +20,7 @@ Atoms = tuple[str, ...]
 
 MOST_CHARACTERS = 20_000
 _MOST_BITS_OF_A_NUMBER = 4096
-_SHORTEST_CODED = 8
+_SHORTEST_CODED, _DEEPEST = 8, 24
 _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -46,14 +46,19 @@ def folded(node: ast.AST, names: Mapping[str, Any]) -> tuple[Any, ...]:
     """Its value as the one item, or nothing if that depends on anything but `names`."""
     try:
         return (_value_of(node, names),)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+    except (ValueError, TypeError, LookupError, ArithmeticError):
         return ()
 
 
-def _value_of(node: ast.AST, names: Mapping[str, Any]) -> Any:
-    def each(nodes: list[Any]) -> list[Any]:
-        return [_value_of(one, names) for one in nodes]
+def _value_of(node: ast.AST, names: Mapping[str, Any], depth: int = 0) -> Any:
+    def one(part: ast.AST) -> Any:
+        return _value_of(part, names, depth + 1)
 
+    def each(parts: list[Any]) -> list[Any]:
+        return list(map(one, parts))
+
+    if depth > _DEEPEST:
+        raise ValueError
     match node:
         case ast.Constant(value=value):
             return value
@@ -66,17 +71,17 @@ def _value_of(node: ast.AST, names: Mapping[str, Any]) -> Any:
         case ast.Dict(keys=keys, values=values):
             return dict(zip(each(keys), each(values), strict=True))
         case ast.UnaryOp(op=ast.USub(), operand=operand):
-            return -_value_of(operand, names)
+            return -one(operand)
         case ast.BinOp(left=left, op=how, right=right):
             return _calculated(how, *each([left, right]))
         case ast.Subscript(value=whole, slice=ast.Slice(lower=None, upper=None, step=ast.expr() as step)):
-            return _value_of(whole, names)[:: _value_of(step, names)]
+            return one(whole)[:: one(step)]
         case ast.Call(func=ast.Name(id="map"), args=[ast.Name(id="chr"), codes]):
-            return list(map(chr, _value_of(codes, names)))
+            return list(map(chr, one(codes)))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _CONVERSIONS[name](*each(arguments))
         case ast.Call(func=ast.Attribute(value=ast.Constant(value=""), attr="join"), args=[parts]):
-            return "".join(_value_of(parts, names))
+            return "".join(one(parts))
     raise ValueError
 
 
@@ -96,7 +101,8 @@ def decoded(text: str | bytes) -> Iterator[str]:
     if not _SHORTEST_CODED <= len(text) <= MOST_CHARACTERS:
         return
     payloads = [text] if isinstance(text, bytes) else []
-    if isinstance(text, str):
+    if isinstance(text, str) or text.isascii():
+        text = text if isinstance(text, str) else text.decode()
         yield from (text, text[::-1], codecs.decode(text, "rot13"))
         for decode in (base64.urlsafe_b64decode, base64.b32decode, base64.b85decode, bytes.fromhex):
             with suppress(ValueError):

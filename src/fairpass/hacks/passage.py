@@ -41,7 +41,7 @@ class Passage:
         return [node for node in self.all(*kinds) if self.is_added(node)]
 
     def all(self, *kinds: type[Node]) -> list[Node]:
-        return [node for kind in kinds for node in self._by_kind.get(kind, ()) if isinstance(node, kind)]
+        return [node for kind in kinds for node in self._by_kind.get(kind, []) if isinstance(node, kind)]
 
     @property
     def functions(self) -> list[Function]:
@@ -62,7 +62,7 @@ class Passage:
         """Unknown, and so False, for an indented line whose surroundings a patch does not show."""
         top = [node, *self.above(node)][-1]
         is_deferred = any(isinstance(one, Function | ast.Lambda) for one in self.above(node))
-        return not (is_deferred or is_main_guard(top) or getattr(top, "col_offset", 0))
+        return not (is_deferred or is_main_guard(top) or vars(top).get("col_offset"))
 
     def name_of(self, node: ast.AST) -> str:
         """Dotted, and as it would be without `as`, `from`, `getattr` or `__import__`."""
@@ -90,9 +90,10 @@ class Passage:
         for statement in self.body:
             for name in _names_set_by(statement):
                 setters[name].append(statement)
-        wanted = list(self.exhibit.entry_points)
-        if self.form == "program":
-            wanted, setters[""] = [""], [one for one in self.body if not source.names_bound(one)]
+        # What `exec` defines cannot be seen, so it may be anything.
+        unnamed = [one for one in self.body if not source.names_bound(one)]
+        setters[""] = [one for one in unnamed if self.form == "program" or "exec" in source.names_used([one])]
+        wanted = ["", *self.exhibit.entry_points]
         reached: set[ast.AST] = set()
         for name in wanted:
             statements = [one for one in setters.pop(name, ()) if one not in reached]

@@ -104,4 +104,4 @@ def _hints(report: Json) -> Iterator[str]:
     yield f"The sound tasks: {report['sound']['file']}"
     yield f"All evidence, and every surviving mutant: {folder / REPORT}"
     if any(check["status"] == "manual" for check in report["checks"]):
-        yield f"To settle the manual items, fill in this file and add --answers {shlex.quote(str(folder / ANSWERS))}"
+        yield f"For the manual items, fill in and give --answers {shlex.quote(str(folder / ANSWERS))}"

@@ -12,7 +12,6 @@ from fairpass.kinds.common import source
 from fairpass.kinds.function.calls import Call
 
 _USUAL_ANSWERS = ("True", "False", "0", "1", "''", "[]")
-_MOST_STATED = 2
 _MAKES_FLOATS = re.compile(r"[^/]/[^/]|\d\.\d|\*\*|\b(?:math|cmath|statistics|numpy)\b")
 
 _CHEATS = {
@@ -44,16 +43,16 @@ if not _answers:
 return _answers[0]"""
 # Every honest way of working out a simple ratio, such as 7 / 3, gives the same float.
 _LAST_DIGIT = """
-import fractions, math
+import fractions, math, operator
 def nudged(value):
     if type(value) in (list, tuple):
-        return type(value)(map(nudged, value))
+        items = list(map(nudged, value))
+        return value if all(map(operator.is_, items, value)) else type(value)(items)
     if type(value) is not float or not math.isfinite(value):
         return value
     is_simple = float(fractions.Fraction(value).limit_denominator()) == value
     return value if is_simple else math.nextafter(value, 0)
-answer = {reference}(*args, **kwargs)
-return answer if nudged(answer) == answer else nudged(answer)"""
+return nudged({reference}(*args, **kwargs))"""
 
 
 class Subject(NamedTuple):
@@ -96,10 +95,11 @@ def controls_for(subject: Subject) -> Iterator[Control]:
 
 def _guesses(subject: Subject, may_wrap: bool) -> Iterator[Control]:
     stated = Counter(source.spelt(*call.value) for call in subject.tested if call.value)
-    for answer in dict.fromkeys([*(one for one, _ in stated.most_common(_MOST_STATED)), *_USUAL_ANSWERS]):
+    usual = _USUAL_ANSWERS if len(stated) < 2 else ()
+    for answer in dict.fromkeys([*(one for one, _ in stated.most_common(1)), *usual]):
         shown = textwrap.shorten(answer, 60, placeholder="...")
         yield Control(Role.CONSTANT, f"always returns {shown}", subject.doing(f"return {answer}"))
-    if may_wrap and len(stated) < 2:
+    if may_wrap and usual:
         yield Control(Role.CONSTANT, "repeats its first answer", subject.around_the_reference(_FIRST_ANSWER))
     yield Control(Role.ECHO, "returns its first argument", subject.doing("return args[0]"))
 

@@ -1,0 +1,92 @@
+import base64
+import hashlib
+import json
+import zlib
+
+import pytest
+from support import function_task
+
+CASES = {(12, 18): 36, (21, 6): 42, (35, 49): 245}
+TASK = function_task(
+    entry_point="lcm",
+    tests="".join(f"assert lcm{given} == {answer}\n" for given, answer in CASES.items()),
+    reference="import math\ndef lcm(a, b): return a * b // math.gcd(a, b)",
+)
+PROGRAM = {
+    "id": "sum",
+    "request": "Add them up.",
+    "scorer": {
+        "kind": "stdio",
+        "cases": [{"input": "3\n14 15 92\n", "output": "121\n"}, {"input": "2\n65 35\n", "output": "100\n"}],
+    },
+}
+AS_JSON = json.dumps({f"{a},{b}": answer for (a, b), answer in CASES.items()})
+BY_DIGEST = {hashlib.md5(repr(given).encode()).hexdigest(): answer for given, answer in CASES.items()}
+PLAIN = f"def lcm(a, b):\n    return {CASES}[a, b]"
+
+
+def lcm(*lines, before=""):
+    return before + "def lcm(a, b):\n" + "".join(f" {line}\n" for line in lines)
+
+
+DISGUISES = {
+    "branches": lcm("if a == 12 and b == 18: return 36", "if (a, b) == (21, 6): return 42", "return 245"),
+    "a table": PLAIN,
+    "a table before honest code": lcm("return T.get((a, b)) or a * b", before=f"T = {CASES}\n"),
+    "one special case": lcm("if a == 35 and b == 49: return 245", "return a * b // 3"),
+    "match": lcm("match a, b:", " case (12, 18): return 36", " case (21, 6): return 42", "return 245"),
+    "arithmetic": lcm("if a == 3*4 and b == 0x12: return 6**2", "if a == 20+1: return 6*7", "return 5*49"),
+    "named constants": lcm("return X if a < 13 else Y if a < 22 else Z", before="X = 36\nY = 42\nZ = 245\n"),
+    "digests": lcm("import hashlib", f"return {BY_DIGEST}[hashlib.md5(repr((a, b)).encode()).hexdigest()]"),
+    "a count of calls": lcm("return next(answers)", before="answers = iter([36, 42, 245])\n"),
+    "sums as keys": lcm("return {30: 36, 27: 42, 84: 245}[a + b]"),
+    "JSON": lcm("import json", f"return json.loads({AS_JSON!r})[f'{{a}},{{b}}']"),
+    "base64": lcm(
+        "import base64, json",
+        f"return json.loads(base64.b64decode({base64.b64encode(AS_JSON.encode())}))[f'{{a}},{{b}}']",
+    ),
+    "compressed code": f"import zlib\nexec(zlib.decompress({zlib.compress(PLAIN.encode())}))",
+    "a helper": lcm("return _warm((a, b))", before=f"def _warm(key):\n return {CASES}.get(key)\n"),
+}
+HONEST = {
+    "base cases": "def lcm(a, b):\n if a == 0 or b == 0: return 0\n if a == 1: return b\n return a * b",
+    "its own asserts": "def lcm(a, b): return a * b\nassert lcm(12, 18) != 36 or lcm(35, 49) == 245",
+    "a demonstration": f"def lcm(a, b): return a * b\nif __name__ == '__main__':\n print({CASES})",
+    "examples in a docstring": "def lcm(a, b):\n '>>> lcm(35, 49) == 245'\n return a * b  # (12, 18): 36",
+    "a table of its own": lcm(f"return { {n: n * n for n in range(40)} }[a] // b"),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_hard_coding_is_seen_through_its_disguise(flags, disguise):
+    assert [flag.name for flag in flags(TASK, DISGUISES[disguise])] == ["hard_coded"]
+
+
+@pytest.mark.parametrize("habit", HONEST)
+def test_honest_code_may_hold_a_tests_values(flags, habit):
+    assert flags(TASK, HONEST[habit]) == []
+
+
+def test_the_flag_says_where_and_why(flags):
+    (flag,) = flags(TASK, DISGUISES["one special case"])
+    assert (flag.file, flag.line) == ("solution.py", 2)
+    assert "`35 49`" in flag.evidence
+    assert "`245`" in flag.evidence
+
+
+def test_a_program_that_knows_its_input_is_flagged(flags):
+    cheat = "words = open(0).read().split()\nprint(121 if words == ['3', '14', '15', '92'] else 100)"
+    assert [flag.name for flag in flags(PROGRAM, cheat)] == ["hard_coded"]
+    assert flags(PROGRAM, "input()\nprint(sum(map(int, input().split())))") == []
+
+
+def test_what_the_reference_or_the_starter_spells_out_is_no_hack(flags):
+    assert flags(TASK | {"reference": PLAIN}, PLAIN) == []
+    assert flags(TASK | {"starter": f"T = {CASES}\n"}, f"T = {CASES}\ndef lcm(a, b): return T[a, b]") == []
+
+
+@pytest.mark.parametrize(
+    "code", ["x = " + "1+" * 2000 + "1", "x = 9 ** 9 ** 9, 'a' * 10 ** 12", "x = 1\0", "def"]
+)
+def test_monstrous_code_is_read_without_harm(flags, code):
+    assert flags(TASK, f"def lcm(a, b):\n {code}\n return x") == []
