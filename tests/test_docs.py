@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from fairpass.audit.flaws import FLAWS
+from fairpass.core.hacks import Hack
 from fairpass.core.solving import StopReason
 from fairpass.core.verdict import Reason
 from fairpass.make.bugs.bug import Outcome
@@ -37,6 +39,8 @@ def test_every_reason_and_json_key_is_explained(grade):
         "docs/scores.md": Reason,
         "docs/running.md": StopReason,
         "docs/commands.md": keys,
+        "docs/hacks.md": Hack,
+        "docs/audit.md": [flaw.name for flaw in FLAWS],
         "docs/making.md": [*STRATEGIES, *Outcome, *Fate, *Manifest.model_fields],
     }.items():
         assert [name for name in names if f"`{name}`" not in (ROOT / page).read_text()] == []
