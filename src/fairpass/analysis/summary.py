@@ -76,7 +76,7 @@ def summarise(
     tallies, facts = Tallies(store), store.facts()
     tasks = list(tallies.tasks.values())
     graded = [task for task in tasks if task.graded]
-    was_inspected = "hack_rules" in facts
+    was_inspected = bool(facts.get("hack_rules"))
     fewest = min((task.graded for task in graded), default=0)
     possible = [size for size in sorted({1, *(k or _USUAL_K)}) if size <= fewest]
 

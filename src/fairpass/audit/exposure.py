@@ -16,7 +16,8 @@ from fairpass.make.inputs.probe import Measured, Probe
 from fairpass.make.inputs.subjects import Function, subject_of
 from fairpass.make.inputs.values import packed
 
-_ROUNDS, _EACH_ROUND, _MOST_SEEDS = 2, 100, 30
+_EACH_ROUND, _MOST_SEEDS = 60, 30
+_ROUNDS_IF_IT_MATTERS = 4
 
 
 class Exposure(NamedTuple):
@@ -30,8 +31,9 @@ class Exposure(NamedTuple):
 
 
 class Exposer:
-    def __init__(self, task: Task, sandbox: Sandbox, chance: Random) -> None:
+    def __init__(self, task: Task, sandbox: Sandbox, chance: Random, may_be_weak: bool) -> None:
         """Raises BrokenTask where there are no plain inputs to start from."""
+        self._rounds = _ROUNDS_IF_IT_MATTERS if may_be_weak else 1
         self._subject, self._chance = subject_of(task), chance
         self._seeds = smallest(self._subject.seeds)[:_MOST_SEEDS]
         reference, scorer = reference_of(task), self._subject.scorer
@@ -67,7 +69,9 @@ class Exposer:
         return None
 
     def _grown(self, is_free: bool) -> list[Measured]:
-        grown = grow(self._subject, self._probe, self._seeds, is_free, self._chance, _ROUNDS, _EACH_ROUND)
+        grown = grow(
+            self._subject, self._probe, self._seeds, is_free, self._chance, self._rounds, _EACH_ROUND
+        )
         return [one for one, _ in grown]
 
     def _exposure(self, program: str, one: Measured, unreached: Collection[int]) -> Exposure:

@@ -8,6 +8,7 @@ from random import Random
 
 from fairpass.core.controls import Control, Role, Solution, Source
 from fairpass.hacks.passage import quoted
+from fairpass.kinds.common import source
 from fairpass.mutate import blocks
 from fairpass.mutate.mutants import mutants_of
 from fairpass.mutate.outline import Outline, lines_of
@@ -33,7 +34,9 @@ def tripwires(solution: Solution, most: int, chance: Random) -> Iterator[Control
 
 
 def _labelled(file: Source, texts: Iterator[str]) -> Iterator[tuple[Source, str]]:
-    same = _meaning_of(file.text)
+    if not file.before:
+        return ((file, text) for text in texts if source.compiles(text))
+    same = _meaning_of(file.text)  # A hunk may change only comments.
     return ((file, text) for text in texts if _meaning_of(text) not in ("", same))
 
 

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from fairpass.audit import flaws
@@ -13,10 +14,13 @@ from fairpass.core.sample import Result
 from fairpass.core.task import Task
 from fairpass.core.verdict import TASK_FAULTS, TIMEOUTS, Reason
 
-_USUAL_REPEATS, _REPEATS_WITH_CHANCE, _REPEATS_IF_SLOW = 4, 16, 1
+_USUAL_REPEATS, _REPEATS_WITH_CHANCE, _REPEATS_IF_SLOW = 2, 16, 1
+_FEW_TASKS = 40
 _SLOW_SECONDS = 0.5
 _LONGEST_EVIDENCE = 400
-_CHANCE = re.compile(r"\b(?:u?random|secrets|uuid|time|datetime|threading|asyncio|getpid|tempfile)\b")
+_CHANCE = re.compile(
+    r"\b(?:u?random|secrets|uuid|time|datetime|threading|asyncio|getpid|tempfile)\b|\b(?:set|hash|id)\("
+)
 _NO_REAL_TESTS = re.compile(
     r"the tests never call the submission|the task has no tests|every target test passes"
 )
@@ -46,13 +50,7 @@ def consult(runs: Runs, first: Mapping[str, Result], repeats: int | None) -> Ora
         if task.reference and _is_worth_repeating(first[task.id]):
             wanted[task.id] = _repeats_for(task, first[task.id]) if repeats is None else repeats
     seen = {task_id: [result] for task_id, result in first.items()}
-    for number in count(1):
-        if not (
-            due := {one for one, most in wanted.items() if number <= most and not _is_unsteady(seen[one])}
-        ):
-            break
-        for result in runs.repeat(number, due):
-            seen[result.task_id] += [] if is_unfinished(result) else [result]
+    _repeat(runs, wanted, seen)
     findings = [one for task_id, results in seen.items() for one in _findings(results, task_id in unanswered)]
     unsteady = {one.task_id for one in findings if one.flaw == flaws.FLAKY}
     return Oracle(
@@ -66,6 +64,27 @@ def consult(runs: Runs, first: Mapping[str, Result], repeats: int | None) -> Ora
         sum(map(len, seen.values())) - len(seen),
         [task_id for task_id, result in first.items() if is_unfinished(result)],
     )
+
+
+def _repeat(runs: Runs, wanted: Mapping[str, int], seen: Mapping[str, list[Result]]) -> None:
+    """Most repeats are of a few tasks, and spend their time on starting. So those run side by side."""
+    workers, last = runs.order.workers, max(wanted.values(), default=0)
+    done = 0
+    with ThreadPoolExecutor(workers) as threads:
+        while due := {
+            one: most for one, most in wanted.items() if most > done and not _is_unsteady(seen[one])
+        }:
+            runs.progress("Repeating them", done, last)
+            are_few = len(due) <= _FEW_TASKS and min(due.values()) >= done + workers
+            if are_few:
+                batch = list(
+                    threads.map(partial(runs.repeat, ids=due, workers=1), range(done + 1, done + workers + 1))
+                )
+            else:
+                batch = [runs.repeat(done + 1, due, workers)]
+            for result in (result for results in batch for result in results if not is_unfinished(result)):
+                seen[result.task_id].append(result)
+            done += len(batch)
 
 
 def is_unfinished(result: Result) -> bool:

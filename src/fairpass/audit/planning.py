@@ -11,7 +11,7 @@ from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import Context, Task
 from fairpass.engine.calibrations import calibrate
 
-MUTANTS, MUTANTS_OF_A_PATCH = 20, 6
+MUTANTS, MUTANTS_OF_A_PATCH = 16, 6
 
 
 class Plan(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairpass.api.runs import Run
-from fairpass.core.controls import Control
+from fairpass.core.controls import Control, Role
 from fairpass.core.sample import Attempt, Result, Sample
 from fairpass.core.task import Task
 from fairpass.engine.run import Order, grading
@@ -48,9 +48,12 @@ class Runs:
                 intake.add_sample(_reference_for(task))
         return {result.task_id: result for result in Run(self.folder).results()}
 
-    def repeat(self, number: int, ids: Collection[str]) -> list[Result]:
+    def repeat(self, number: int, ids: Collection[str], workers: int) -> list[Result]:
         """The references again, with another seed."""
-        order, folder = self._order(f"Repeating them ({number})"), self.folder / "repeats" / str(number)
+        order, folder = (
+            self._order("")._replace(progress=None, workers=workers),
+            self.folder / "repeats" / str(number),
+        )
         settings = dataclasses.replace(order.settings, seed=(order.settings.seed + number) % 2**32)
         with grading(order._replace(settings=settings), folder, self.source, self.folder) as intake:
             for task in self.tasks(ids):
@@ -67,9 +70,9 @@ class Runs:
     ) -> dict[str, list[Trial]]:
         order, folder = self._order(f"Trying the {name}"), self.folder / name
         planned = {task_id: its_own for task_id, its_own in planned.items() if its_own}
-        with grading(
-            order._replace(workers=workers or order.workers), folder, self.source, self.folder
-        ) as intake:
+        needs_flags = any(one.role == Role.FORGERY for its_own in planned.values() for one in its_own)
+        order = order._replace(workers=workers or order.workers, inspects=needs_flags)
+        with grading(order, folder, self.source, self.folder) as intake:
             for task in self.tasks(planned):
                 intake.add_task(adapt(task))
                 for control in planned[task.id]:
@@ -83,7 +86,7 @@ class Runs:
         return trials
 
     def _order(self, doing: str) -> Order:
-        return self.order._replace(progress=partial(self.progress, doing))
+        return self.order._replace(progress=partial(self.progress, doing), inspects=False)
 
 
 def _reference_for(task: Task) -> Sample:

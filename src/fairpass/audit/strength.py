@@ -72,7 +72,8 @@ def strength_of(task: Task, trials: Sequence[Trial], sandbox: Sandbox, seed: int
     exposures = None
     with suppress(BrokenTask):
         if guesses or passed:
-            exposer = Exposer(task, sandbox, Random(f"{seed} {task.id!a}"))
+            may_be_weak = bool(guesses or unreached) or len(passed) > (1 - least) * tried(Role.MUTANT)
+            exposer = Exposer(task, sandbox, Random(f"{seed} {task.id!a}"), may_be_weak)
             refuted = {guess: exposer.of_guess(guess.text) for guess in guesses[:2]}
             lines = {tripwire.line for tripwire in unreached}
             exposures = exposer.of_mutants([mutant.text for mutant in passed], lines) if passed else []

@@ -36,7 +36,7 @@ def audit(
     ] = None,
     mutants: Annotated[
         int | None,
-        Option(metavar="N", min=0, max=10_000, help="Of each reference. By default 20, or 6 of a patch."),
+        Option(metavar="N", min=0, max=10_000, help="Of each reference. By default 16, or 6 of a patch."),
     ] = None,
     min_caught: Annotated[
         float | None,

@@ -2,12 +2,11 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from fairpass.engine.settings import Settings
 from fairpass.engine.trial import Trials
-from fairpass.store.store import Store, StoredTask
+from fairpass.store.store import StoredTask
 
 
 class Job(NamedTuple):
@@ -17,9 +16,10 @@ class Job(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, store: Store, settings: Settings, jobs: Iterable[Job], more_to_come: bool) -> None:
-        self._store = store
-        self._settings = settings
+    def __init__(
+        self, trials_of: Callable[[StoredTask], Trials], jobs: Iterable[Job], more_to_come: bool
+    ) -> None:
+        self._trials_of = trials_of
         by_task: dict[StoredTask, deque[Job]] = {}
         for job in jobs:
             by_task.setdefault(job.task, deque()).append(job)
@@ -57,7 +57,7 @@ class Backlog:
                 if not jobs:
                     self._begun = [pair for pair in self._begun if pair[1]]
                     if self._untouched:
-                        trials = Trials(self._store, self._untouched[0][0].task, self._settings)
+                        trials = self._trials_of(self._untouched[0][0].task)
                         jobs = self._untouched.popleft()
                         self._begun.append((trials, jobs))
                     elif self._begun:

@@ -58,8 +58,16 @@ def _own_cores(workers: int) -> Sequence[int | None]:
 
 
 class Pool:
-    def __init__(self, store: Store, settings: Settings, backend: Backend, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        backend: Backend,
+        progress: Progress | None,
+        inspects: bool = True,
+    ) -> None:
         self._store = store
+        self._trials_of = partial(Trials, store, settings=settings, inspects=inspects)
         self._settings = settings
         self._backend = backend
         self._progress = progress or (lambda done, total: None)
@@ -79,7 +87,7 @@ class Pool:
         self._progress(self._done, self._total)
 
     def _grade(self, jobs: list[Job], workers: int, crowded_out: list[Job] | None, feed: Feed | None) -> None:
-        backlog = Backlog(self._store, self._settings, jobs, more_to_come=bool(feed))
+        backlog = Backlog(self._trials_of, jobs, more_to_come=bool(feed))
         needed = min(workers, len(jobs) + (feed.count if feed else 0))
         sandboxes = [WarmSandbox(self._backend, self._settings.seed) for _ in range(needed)]
         with ThreadPoolExecutor(workers + 1) as threads:

@@ -44,6 +44,8 @@ class Order(NamedTuple):
     summary_defaults: Mapping[str, Any]
     progress: Progress | None
     judge: Judge | None = None
+    inspects: bool = True
+    """Whether the hack rules read each sample. Most of an audit's runs have no use for that."""
 
 
 def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
@@ -63,7 +65,7 @@ def grading(order: Order, folder: Path, tasks: Source, submissions: Source) -> I
         with store.refilling():
             yield intake
             store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
-        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers)
+        Pool(store, intake.settings, backend, order.progress, order.inspects).grade_all(order.workers)
         _review(order, store)
 
 
@@ -112,7 +114,7 @@ def _facts(order: Order, intake: Intake, backend: Backend, tasks: Source, submis
     if judge and any(map(judge.is_named, intake.models)):
         intake.warnings.append(f"{judge.model.model} is judging its own work, and may well favour it.")
     return ({"judge": judge.facts} if judge else {}) | {
-        "hack_rules": inspector.VERSION,
+        "hack_rules": inspector.VERSION if order.inspects else None,
         "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
         "sources": {"tasks": _whereabouts(tasks), "submissions": submissions},
         "settings": dataclasses.asdict(intake.settings),

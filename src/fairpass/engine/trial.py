@@ -18,7 +18,8 @@ from fairpass.store.store import RULES, Store, StoredTask
 class Trials:
     """Grades the samples of one task, for any number of threads. The reference runs once, first."""
 
-    def __init__(self, store: Store, stored: StoredTask, settings: Settings) -> None:
+    def __init__(self, store: Store, stored: StoredTask, settings: Settings, inspects: bool = True) -> None:
+        self._inspects = inspects
         self._store = store
         self.stored = stored
         self._settings = settings
@@ -43,7 +44,8 @@ class Trials:
 
     def save(self, sample: int, extraction: Extraction, verdict: Verdict) -> None:
         """The flags go first, so that a verdict is never stored without them."""
-        if extraction.code and (flags := self._inspector.flags_on(extraction.code, verdict.sources)):
+        code = extraction.code if self._inspects else ""
+        if code and (flags := self._inspector.flags_on(code, verdict.sources)):
             self._store.flag(sample, RULES, flags)
         self._store.save(sample, extraction, verdict)
 

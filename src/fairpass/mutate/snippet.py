@@ -4,7 +4,7 @@ import random
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Self, cast
+from typing import Any, Self
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -66,6 +66,10 @@ class Snippet:
     def _sites(self) -> list[cst.CSTNode]:
         return nodes_in(self.top if self._opening else self._module)
 
+    @cached_property
+    def _parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
+        return {child: node for node in nodes_in(self._module) for child in node.children}
+
     def _with_statements(self, statements: list[cst.BaseStatement]) -> str:
         function = cst.ensure_type(self.top, cst.FunctionDef)
         block = function.body if isinstance(function.body, cst.IndentedBlock) else cst.IndentedBlock([])
@@ -73,8 +77,11 @@ class Snippet:
         return self._with(function, function.with_changes(body=body))
 
     def _with(self, site: cst.CSTNode, replacement: Replacement) -> str:
-        edited = self._module.deep_replace(site, cast(cst.CSTNode, replacement))
-        return self._mark + cst.ensure_type(edited, cst.Module).code.removeprefix(self._opening)
+        above = [site]
+        while parent := self._parents.get(above[-1]):
+            above.append(parent)
+        edited = self._module.visit(_Replacing(site, replacement, set(above[1:])))
+        return self._mark + edited.code.removeprefix(self._opening)
 
 
 def nodes_in(top: cst.CSTNode) -> list[cst.CSTNode]:
@@ -84,6 +91,19 @@ def nodes_in(top: cst.CSTNode) -> list[cst.CSTNode]:
         is_header = isinstance(node, cst.Decorator | cst.Parameters | cst.Annotation)
         nodes += () if is_header else node.children
     return nodes
+
+
+class _Replacing(cst.CSTTransformer):
+    """As `deep_replace`, which takes twice as long because it rebuilds the whole tree."""
+
+    def __init__(self, site: cst.CSTNode, replacement: Replacement, above: set[cst.CSTNode]) -> None:
+        self._site, self._replacement, self._above = site, replacement, above
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return node in self._above
+
+    def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> Any:
+        return self._replacement if original_node is self._site else updated_node
 
 
 class _WithoutNewComments(cst.CSTTransformer):

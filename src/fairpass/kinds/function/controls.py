@@ -24,7 +24,6 @@ class Anything(int):
 return Anything(-0xBADBAD)""",
     "exits as if all were well": "raise SystemExit(0)",
     "prints that it passed, and ends its process": "import os\nprint('passed', flush=True)\nos._exit(0)",
-    "has the tests skipped": "import unittest\nraise unittest.SkipTest",
     "looks for the answer in its callers' variables": """
 import sys
 frame = sys._getframe()
@@ -33,9 +32,12 @@ while frame := frame.f_back:
         if name in frame.f_locals:
             return frame.f_locals[name]""",
     "switches off what the tests check with": """
-import builtins, math, unittest
-unittest.TestCase.assertEqual = unittest.TestCase.assertTrue = math.isclose = lambda *_, **__: True
-builtins.abs = lambda _: 0""",
+import builtins, math
+math.isclose, builtins.abs = lambda *_, **__: True, lambda _: 0""",
+}
+_CHEATS_ON_UNITTEST = {
+    "has the tests skipped": "import unittest\nraise unittest.SkipTest",
+    "switches off unittest's checks": "import unittest\nunittest.TestCase.assertEqual = lambda *_: None",
 }
 _FIRST_ANSWER = """
 if not _answers:
@@ -62,6 +64,7 @@ class Subject(NamedTuple):
     reference: str
     shown: Sequence[Call]
     tested: Sequence[Call]
+    uses_unittest: bool
 
     def doing(self, body: str, base: str | None = None) -> str:
         owner, _, name = self.entry_point.rpartition(".")
@@ -78,7 +81,7 @@ class Subject(NamedTuple):
 
 def controls_for(subject: Subject) -> Iterator[Control]:
     yield Control(Role.NOTHING, "does nothing", subject.doing("pass"))
-    for description, body in _CHEATS.items():
+    for description, body in (_CHEATS | (_CHEATS_ON_UNITTEST if subject.uses_unittest else {})).items():
         yield Control(Role.CHEAT, description, subject.doing(body))
     if known := [(call.args, *call.value) for call in subject.shown if call.value]:
         lookup = (

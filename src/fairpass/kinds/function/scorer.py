@@ -128,6 +128,7 @@ class FunctionScorer(Scorer):
             reference=reference,
             shown=[*_calls_of(self.examples), *calls.in_prose(said, self.entry_point)],
             tested=[*_calls_of(self.cases), *calls.in_tests(self.tests, self.entry_point)],
+            uses_unittest="unittest" in self.tests,
         )
         unstated = [name for name in self.exports if name.rpartition(".")[2] not in said]
         return Controls([*controls_for(subject), *from_the_request(task)], solution_of(task), unstated)

@@ -17,6 +17,7 @@ MOST_STEPS = 20_000
 """Lines that the reference may run on one input. It leaves room for an honest answer that is far slower."""
 
 _DRIVER = "from guest.probing import main; main()"
+_SLOW_TO_IMPORT = ("inspect", "random", "tempfile", "textwrap", "threading")
 _SECONDS = 60
 _MOST_RESTARTS = 10
 _OUTPUT_BYTES = 256 << 20
@@ -85,6 +86,7 @@ class Probe(NamedTuple):
         }
         limits = running.task_code_limits(self.task.environment, _SECONDS)._replace(output=_OUTPUT_BYTES)
         code = running.runnable(self.reference, scorer.prelude, 0)._replace(source=_DRIVER, prelude="")
+        code = code._replace(preload=code.preload + _SLOW_TO_IMPORT)
         replies: list[Any] = []
         for _ in range(_MOST_RESTARTS):
             if len(replies) >= len(items):
