@@ -28,9 +28,8 @@ def audit(name: str, folder: Path) -> None:
         [*command, "--out", folder, "--workers", str(WORKERS), "--fail-on", "never"]
     )
     report, flawed = json.loads(printed), defaultdict(list)
-    print(
-        f"{name}: {len(report['faulty'])} of {report['tasks']} faulty, in {time.perf_counter() - started:.0f} s"
-    )
+    seconds = time.perf_counter() - started
+    print(f"{name}: {len(report['faulty'])} of {report['tasks']} faulty, in {seconds:.0f} s")
     for finding in report["findings"]:
         flawed[finding["flaw"]].append(finding["task_id"])
     for flaw, ids in flawed.items():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ from fairpass.formats.tasks import read_tasks
 from fairpass.make.task_sets import Output
 from fairpass.make.workshop import Progress
 from fairpass.stats.intervals import mean_score
+from fairpass.store import database
+from fairpass.store.store import Store
 
 REPORT, SOUND, ANSWERS = "audit.json", "sound.jsonl", "answers.toml"
 
@@ -73,9 +76,15 @@ def audit(order: Order, source: str, depth: Depth, files: Files, progress: Progr
 def _check_places(source: str, folder: Path, sound: Output) -> None:
     if Path(source).resolve() in (sound.file.resolve(), *sound.file.resolve().parents, folder.resolve()):
         raise InputError(f"the audit would write to {source}, which it reads; use another --out or --sound")
-    if folder.joinpath("run.sqlite").exists() and Run(folder).summary().sources["submissions"] != "reference":
+    if _submissions_in(folder) != "reference":
         raise InputError(f"{folder} holds a run, which the audit would replace; use another --out")
     sound.check_replaceable()
+
+
+def _submissions_in(folder: Path) -> str:
+    with suppress(InputError), database.for_reading(folder) as connection:
+        return Path(Store(connection).facts()["sources"]["submissions"]).name
+    return "reference"  # There is no run to lose.
 
 
 def _parts(settled: Sequence[Check]) -> dict[str, Mapping[str, int]]:

@@ -53,6 +53,7 @@ def audit(
     memory: options.Memory = None,
     base_only: options.BaseOnly = False,
     skip_missing: options.SkipMissing = False,
+    full_suite: options.FullSuite = False,
     no_images: options.NoImages = False,
     seed: options.Seed = 0,
     sandbox: options.Sandbox = None,
