@@ -33,6 +33,16 @@ from fairpass.make.task_sets import Output
 
 SOURCE = "pypi:boltons==25.0.0"
 MUTANTS = 300
+WITH_NO_NETWORK = (
+    "unshare",
+    "--user",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up; exec "$@"',
+    "sh",
+)
 
 
 def whole_run(project: projects.Project, shop: workshop.Workshop, bug: Bug) -> tuple[float, Results, bool]:
@@ -61,29 +71,29 @@ def mislabelled(finding: Finding, results: Results, stable: set[str]) -> list[st
 def mutmut_rate(tree: Path, folder: Path) -> str:
     """As it reports it, which leaves out its own set-up, on a random sample of its mutants."""
     shutil.copytree(tree, folder, ignore=shutil.ignore_patterns("__pycache__"))
-    with (folder / "setup.cfg").open("a") as settings:
-        settings.write("\n[mutmut]\nsource_paths=boltons/\npytest_add_cli_args_test_selection=tests/\n")
+
+    def configure(line: str) -> None:
+        with (folder / "setup.cfg").open("a") as settings:
+            settings.write(f"{line}\n")
 
     def run(*words: str) -> str:
-        alone = [
-            "unshare",
-            "--user",
-            "--map-root-user",
-            "--net",
-            "sh",
-            "-c",
-            'ip link set lo up; exec "$@"',
-            "sh",
-        ]
-        return subprocess.run(
-            [*alone, peer("mutmut"), *words], cwd=folder, capture_output=True, text=True
-        ).stdout
+        command = [*WITH_NO_NETWORK, peer("mutmut"), *words]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
-    run("run", "--max-children", "1", "no such mutant")
+    configure("\n[mutmut]\nsource_paths=boltons/\npytest_add_cli_args_test_selection=\n    tests/")
+    # Its wrappers break the tests that look at frames, and it will not start until those are left out.
+    left_out: set[str] = set()
+    while broken := set(re.findall(r"FAILED (\S+)", run("run", "--max-children", "1", "none"))) - left_out:
+        left_out |= broken
+        configure("\n".join(f"    --deselect={test}" for test in broken))
     names = re.findall(r"\S+__mutmut_\d+", run("results", "--all", "true"))
     printed = run("run", "--max-children", "1", *random.Random(0).sample(names, min(MUTANTS, len(names))))
     rate = re.search(r"([\d.]+) mutations/second", printed)
-    return f"{rate[1]} mutants a second" if rate else f"it failed:\n{printed[-1500:]}"
+    return (
+        f"{rate[1]} mutants a second, without {len(left_out)} tests"
+        if rate
+        else f"it failed:\n{printed[-1500:]}"
+    )
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 WORKERS = 2
-PEERS = ("human-eval==1.0.3", "evalplus==0.3.1", "mutmut==3.10.0")
+PEERS = ("human-eval==1.0.3", "evalplus==0.3.1", "mutmut==3.10.0", "pytest==8.3.4")  # boltons needs pytest 8.
 
 
 class Measured(NamedTuple):
