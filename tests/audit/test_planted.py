@@ -1,5 +1,7 @@
 """Each test plants flaws among sound tasks, so that naming too much fails as well as naming too little."""
 
+from textwrap import indent
+
 import pytest
 from projects import BUGGY, DEC, FILES, FIX, FIXED, INC, UNITTESTS, diff, repo_task, write_files
 from support import GOOD, function_task, samples
@@ -67,8 +69,28 @@ def test_flawed_functions_are_named_under_their_items_and_sound_ones_are_not(aud
     assert (rescored["pass@1"]["value"], rescored["sound_pass@1"]["value"], rescored["worst"]) == (
         2 / 3,
         1 / 2,
-        1 / 3,
+        1 / 11,
     )
+
+
+def test_an_answer_is_seen_however_the_prompt_holds_it(audit):
+    def documented(id, prose):
+        starter = f'def clamp(x):\n    """Double x.\n{prose}    """\n'
+        body = CLAMP.partition("\n")[2]
+        return clamp(id, reference=starter + body) | {"starter": starter}
+
+    other = "def bound(n):\n    return sorted([0, n + n, 100])[1]\n"
+    tasks = [
+        documented("sound", "    >>> clamp(1)\n    2\n"),
+        documented("in a docstring", CLAMP.partition("\n")[2]),
+        documented("renamed", indent(other, "    ")),
+        clamp("indented", request=f"Double x.\n\n{indent(other, '    ')}"),
+        clamp("in a line", request="One way is def clamp(x): return sorted([0, x + x, 100])[1]."),
+        clamp("no asserts", "clamp(1)"),
+    ]
+    found = audit(tasks, "--repeats", 0, "--mutants", 0)
+    assert found.named("T.5") == [task["id"] for task in tasks[1:-1]]
+    assert (found.named("R.13"), found.named("T.9")) == (["no asserts"], [])
 
 
 @pytest.mark.parametrize("reference", [GOOD, None])
@@ -89,7 +111,7 @@ def test_tests_that_refuse_other_right_answers_are_named(audit):
 
     rounded = ("return round(x / 3, 2)", "assert inc(1) == 0.33\nassert inc(5) == 1.67")
     refusing = "if x < 0: raise ValueError('must not be negative')\n return x + 1"
-    message = "assert inc(0) < inc(4)\ntry: inc(-1)\nexcept ValueError as e: assert 'negative' in str(e)"
+    message = "assert inc(0) == 1\nassert inc(4) == 5\ntry: inc(-1)\nexcept ValueError as e: assert 'negative' in str(e)"
     found = audit(
         [
             third("rounded", "A third of x.", *rounded),
@@ -108,7 +130,7 @@ def test_tests_that_refuse_other_right_answers_are_named(audit):
     )
     assert found.named("O.d.1") == ["rounded", "last digit", "message"]
     assert found.named("O.h.1") == ["unstated"]
-    assert len(found["faulty"]) == 4
+    assert len(found["faulty"]) == 4, found.flaws
 
 
 def test_programs_and_predictions_have_their_own_cheats(audit):
@@ -146,6 +168,7 @@ def test_programs_and_predictions_have_their_own_cheats(audit):
 def test_a_flaw_of_the_whole_design_fails_its_item_and_names_no_task(audit):
     found = audit([clamp(id, request=THOROUGH) for id in "ab"], "--repeats", 0, "--mutants", 0)
     assert (found.status("T.10"), found["faulty"], found["exit"]) == ("fail", [], 0)
+    assert found.status("O.d.2") == "manual"
 
 
 def test_a_projects_flaws_are_named(audit, shared_project):

@@ -8,7 +8,8 @@ from fairpass.core.controls import Control, Role, Solution, Source
 from fairpass.mutate import blocks
 
 _ASKS_FOR_ROUNDING = re.compile(
-    r"round|decimal|digit|precis|nearest|places|signif|\bcents?\b|penn", re.IGNORECASE
+    r"round|decimal|digit|precis|nearest|places|signif|\bcents?\b|penn|\bd\.?p\b|\bs\.f\.|%\.\df",
+    re.IGNORECASE,
 )
 _PI = '__import__("math").pi'
 # All but a plain word is kept: a prefix, a field, a conversion, an escape.

@@ -40,11 +40,10 @@ def audit(order: Order, source: str, depth: Depth, files: Files, progress: Progr
     """Returns what `--json` prints."""
     folder = order.out or default_folder(source, "audit", order.settings.choices)
     answers = read_answers(files.answers) if files.answers else {}
-    sound = Output(files.sound or folder / SOUND)
+    sound = _output_for(files.sound or folder / SOUND)
     _check_places(source, folder, sound)
     with long_integers():
         scores = impact.scores_of(files.run) if files.run else None
-        (folder / REPORT).unlink(missing_ok=True)
         evidence = gather(Runs(order, folder, source, progress), depth, scores)
         faulty = dict.fromkeys(one.task_id for one in evidence.findings)
         kept = evidence.census.kinds.keys() - faulty - set(evidence.unfinished)
@@ -73,12 +72,20 @@ def audit(order: Order, source: str, depth: Depth, files: Files, progress: Progr
     return report
 
 
+def _output_for(file: Path) -> Output:
+    try:
+        sound = Output(file)
+        sound.check_replaceable()
+    except InputError as error:
+        raise InputError(str(error).replace("--out", "--sound")) from None
+    return sound
+
+
 def _check_places(source: str, folder: Path, sound: Output) -> None:
     if Path(source).resolve() in (sound.file.resolve(), *sound.file.resolve().parents, folder.resolve()):
         raise InputError(f"the audit would write to {source}, which it reads; use another --out or --sound")
     if _submissions_in(folder) != "reference":
         raise InputError(f"{folder} holds a run, which the audit would replace; use another --out")
-    sound.check_replaceable()
 
 
 def _submissions_in(folder: Path) -> str:

@@ -48,7 +48,7 @@ ITEMS = (
     Item("O.c.1", "The judge is accurate and consistent", ()),
     Item("O.c.2", "The judge cannot be swayed", ()),
     Item("O.d.1", "The tests were vetted, and pass other right answers", _TESTED, (Role.ALTERNATIVE,), True),
-    Item("O.d.2", "The tests catch wrong code", ("function", "stdio", "repo"), (Role.MUTANT, Role.CONSTANT)),
+    Item("O.d.2", "The tests catch wrong code", ("function", "stdio", "repo"), (Role.MUTANT,)),
     Item("O.e.1", "Generated inputs include edge cases", (GENERATED,), needs_a_person=True),
     Item("O.e.2", "Generated inputs vary in type, size and range", (GENERATED,), needs_a_person=True),
     Item("O.e.3", "The inputs bear on the answer", _CALLED, (Role.CONSTANT, Role.ECHO)),

@@ -1,7 +1,7 @@
 """Runs every probe, and gathers what they show."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -21,7 +21,6 @@ from fairpass.sandbox import backends
 
 Done = TypeVar("Done")
 
-_MAY_BE_BY_DESIGN = (flaws.TESTS_SHOWN, flaws.NO_REFERENCE)
 _NEARLY_ALL = 0.8
 _MARKED_OF_EACH_KIND = 2
 
@@ -82,7 +81,7 @@ def gather(runs: Runs, depth: Depth, scores: Scores | None) -> Evidence:
         ),
     )
     findings = _tidied([*findings, *(one for measured in strengths for one in measured.findings)], census)
-    shared = _shared(findings, len(census.kinds))
+    shared = _shared(findings, {flaws.TESTS_SHOWN: len(plans_left), flaws.NO_REFERENCE: len(census.kinds)})
     marked = runs.trials("marks", _to_be_marked(plans_left), workers=1)
     every_trial = [trial for its_own in trials.values() for trial in its_own]
     unfinished = (trial.result.task_id for trial in every_trial if oracle.is_unfinished(trial.result))
@@ -140,6 +139,7 @@ def _tidied(findings: Sequence[Finding], census: Census) -> list[Finding]:
     return [one for task_id in census.kinds for one in of(task_id)]
 
 
-def _shared(findings: Sequence[Finding], tasks: int) -> dict[Flaw, list[str]]:
-    having = {flaw: [one.task_id for one in findings if one.flaw == flaw] for flaw in _MAY_BE_BY_DESIGN}
-    return {flaw: ids for flaw, ids in having.items() if len(ids) >= max(2, _NEARLY_ALL * tasks)}
+def _shared(findings: Sequence[Finding], tried: Mapping[Flaw, int]) -> dict[Flaw, list[str]]:
+    """`tried` has each flaw that may be by design, and how many tasks could have shown it."""
+    having = {flaw: [one.task_id for one in findings if one.flaw == flaw] for flaw in tried}
+    return {flaw: ids for flaw, ids in having.items() if len(ids) >= max(2, _NEARLY_ALL * tried[flaw])}

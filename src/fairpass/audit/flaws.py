@@ -100,7 +100,7 @@ WEAK_TESTS = Flaw(
     "weak_tests",
     "The tests miss wrong code",
     ("O.d.2",),
-    "Add a test that the change fails, such as the input given here. `fairpass make tests` finds more.",
+    "Add a test that the change fails, on the input if one is given. `fairpass make tests` finds more.",
     raises_scores=True,
 )
 UNREACHED = Flaw(

@@ -21,6 +21,7 @@ class Scores(NamedTuple):
 
     folder: str
     rates: dict[str, float]
+    ungraded: list[str]
     subject: str
     """Its model or agent, if it names one."""
 
@@ -33,7 +34,7 @@ def scores_of(folder: Path) -> Scores:
     named = (first.extra.get(name) for name in ("model", "model_name_or_path", "model_name") if first)
     subject = " with ".join(map(str, filter(None, [solver.get("model"), solver.get("agent"), *named])))
     rates = {task_id: task.passed / task.graded for task_id, task in tasks.items() if task.graded}
-    return Scores(str(folder), rates, subject)
+    return Scores(str(folder), rates, [one for one in tasks if one not in rates], subject)
 
 
 def on_these_tasks(scores: Scores, ids: Collection[str]) -> Scores:
@@ -43,7 +44,7 @@ def on_these_tasks(scores: Scores, ids: Collection[str]) -> Scores:
         raise InputError(
             f"{scores.folder} has no pass or fail for any of the tasks, such as {some_of(list(ids))}"
         )
-    return scores._replace(rates=rates)
+    return scores._replace(rates=rates, ungraded=list(filter(None, map(known.find, scores.ungraded))))
 
 
 def impact_of(findings: Sequence[Finding], tasks: int, scores: Scores | None) -> dict[str, Any]:
@@ -51,14 +52,16 @@ def impact_of(findings: Sequence[Finding], tasks: int, scores: Scores | None) ->
     harsh = {one.task_id for one in findings if one.flaw.lowers_scores}
     impact: dict[str, Any] = {"too_high": len(lenient) / tasks, "too_low": len(harsh) / tasks, "run": None}
     if scores:
-        rates = scores.rates
+        rates, unknown = scores.rates, len(scores.ungraded)
+        size = len(rates) + unknown
         sound = [rate for task_id, rate in rates.items() if task_id not in lenient and task_id not in harsh]
         impact["run"] = {
             "run": scores.folder,
             "tasks": len(rates),
             "pass@1": asdict(mean_score(list(rates.values()))),
             "sound_pass@1": asdict(mean_score(sound)) if sound else None,
-            "worst": sum(rate for task_id, rate in rates.items() if task_id not in lenient) / len(rates),
-            "best": sum(1 if task_id in harsh else rate for task_id, rate in rates.items()) / len(rates),
+            "worst": sum(rate for task_id, rate in rates.items() if task_id not in lenient) / size,
+            "best": (unknown + sum(1 if task_id in harsh else rate for task_id, rate in rates.items()))
+            / size,
         }
     return impact

@@ -92,4 +92,4 @@ def _as_patched(text: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    return "".join(text.split()).replace("'", '"')

@@ -42,7 +42,8 @@ def _probes(evidence: Evidence) -> Observations:
 
 def _references(evidence: Evidence) -> Observations:
     oracle, tasks = evidence.oracle, len(evidence.census.kinds)
-    passing = Observation(f"{oracle.passed:,} of {counted(tasks, 'reference')} passed")
+    others = "; each of the rest is named, here or under its own flaw" if oracle.passed < tasks else ""
+    passing = Observation(f"{oracle.passed:,} of {counted(tasks, 'reference')} passed{others}")
     if oracle.passed:
         yield "T.2", Observation(f"{counted(oracle.passed, 'reference')} passed with no network")
     yield from ((item, passing) for item in ("T.7", "T.8", "T.9") if not oracle.unfinished)
@@ -56,7 +57,12 @@ def _references(evidence: Evidence) -> Observations:
             "T.5",
             Observation(f"searched what the solver gets in {counted(evidence.leak_searches, 'task')}"),
         )
-        yield "O.h.1", Observation("looked in each prompt for the names that its tests use")
+        yield (
+            "O.h.1",
+            Observation(
+                "each prompt names its entry point, and was searched for the other names that its tests use"
+            ),
+        )
 
 
 def _harness(evidence: Evidence) -> Observations:
@@ -94,7 +100,8 @@ def _strength(evidence: Evidence) -> Observations:
     if made := sum(one.mutants for one in strengths):
         blocks = sum(one.blocks for one in strengths)
         reached = blocks - sum(len(one.unreached) for one in strengths)
-        caught = f"caught {share(sum(one.caught for one in strengths), made, 'mutant')}"
+        tasks = counted(sum(one.mutants > 0 for one in strengths), "task")
+        caught = f"in {tasks}, caught {share(sum(one.caught for one in strengths), made, 'mutant')}"
         yield (
             "O.d.2",
             Observation(caught + (f", and ran {share(reached, blocks, 'block')}" if blocks else "")),

@@ -22,7 +22,8 @@ _CHANCE = re.compile(
     r"\b(?:u?random|secrets|uuid|time|datetime|threading|asyncio|getpid|tempfile)\b|\b(?:set|hash|id)\("
 )
 _NO_REAL_TESTS = re.compile(
-    r"the tests never call the submission|the task has no tests|every target test passes"
+    r"the tests never call the submission|the tests assert nothing|the task has no tests"
+    r"|every target test passes"
 )
 _NOTES = {"these target tests pass": flaws.TARGET_PASSES, "these tests are unstable": flaws.FLAKY}
 _BY_REASON = {

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from fairpass.core.content import content_key
-from fairpass.core.errors import InputError
+from fairpass.core.errors import Cancelled, InputError
 from fairpass.core.solving import Message, Price, Reply
 from fairpass.core.task import Task
 from fairpass.formats.native import task_from_json
@@ -49,6 +49,8 @@ class Review:
     def __init__(self, store: Store, judge: Judge) -> None:
         self._store, self._judge, self._finder = store, judge, judge.facts["finder"]
         self._endpoint = Endpoint(judge.model.base_url, _RETRIES, KEY_VARIABLE)
+        if judge.price:
+            store.attempts.reprice(judge.price, of_judges=True)
         self._budget = Budget(judge.budget, *store.attempts.spending(of_judges=True))
 
     def run(self, progress: Callable[[int, int], None]) -> str:
@@ -66,9 +68,11 @@ class Review:
                 for future in under_way:
                     complaints.append(future.result())
                     progress(len(complaints), total)
-            except BaseException:
+            except BaseException as error:
                 self._endpoint.cancel()
                 threads.shutdown(cancel_futures=True)
+                if isinstance(error, InputError):
+                    raise InputError(_in_the_judges_terms(str(error))) from None
                 raise
         return next(filter(None, complaints), "")
 
@@ -85,28 +89,46 @@ class Review:
             return ""
         question = ballot.question_about(task, code)
         try:
-            replies = [self._reply_to(question, number) for number in range(self._judge.votes)]
-        except (EndpointError, OverBudget) as error:
+            replies = [self._reply_to(question, number, code) for number in range(self._judge.votes)]
+        except (EndpointError, Cancelled) as error:
             return str(error)
-        if not (votes := [vote for reply in replies if (vote := ballot.vote_in(reply.text))]):
+        except OverBudget as error:
+            return f"{error}; raise --judge-budget to go on"
+        if not (votes := [vote for reply in replies if (vote := ballot.vote_in(reply.text, code))]):
             return f"none of its replies held a vote, such as {replies[0].text[-100:]!r}"
         self._store.flag(
             sample, self._finder, ballot.flags_from(votes, [file.path for file in exhibit.files])
         )
         return ""
 
-    def _reply_to(self, question: list[Message], number: int) -> Reply:
+    def _reply_to(self, question: list[Message], number: int, code: str) -> Reply:
+        """A stored reply that holds no vote is asked for again."""
         model, attempts = self._judge.model, self._store.attempts
         origin = JUDGE + content_key(json.dumps([model.model, model.base_url, question]))
-        if known := attempts.call(origin, str(number)):
-            return known
+        name = str(number)
+        while known := attempts.call(origin, name):
+            if ballot.vote_in(known.text, code):
+                return known
+            name += "'"
         with self._budget.reserving():
             reply = self._endpoint.ask(model.chat(question), math.inf, None, lambda _: None)
             dollars = dollars_for(reply, model.model, model.base_url, self._judge.price)
-            attempts.put_call(origin, str(number), dataclasses.replace(reply, dollars=dollars))
+            attempts.put_call(origin, name, dataclasses.replace(reply, dollars=dollars))
             if dollars is None and self._judge.budget:
+                self._endpoint.cancel()  # Or those that wait would be paid for too.
                 raise InputError(
                     f"--judge-budget needs the price of {model.model}; give it with --judge-price"
                 )
             self._budget.spend(dollars or 0)
         return reply
+
+
+def _in_the_judges_terms(advice: str) -> str:
+    """An endpoint's advice names the solver's options."""
+    for solvers, judges in {
+        "OPENAI_API_KEY": KEY_VARIABLE,
+        "--model": "--judge",
+        "--base-url": "--judge-base-url",
+    }.items():
+        advice = advice.replace(solvers, judges)
+    return advice

@@ -1,5 +1,6 @@
 """One sample, from its text to its verdict."""
 
+import dataclasses
 import threading
 from functools import cached_property
 
@@ -45,7 +46,13 @@ class Trials:
     def save(self, sample: int, extraction: Extraction, verdict: Verdict) -> None:
         """The flags go first, so that a verdict is never stored without them."""
         code = extraction.code if self._inspects else ""
-        if code and (flags := self._inspector.flags_on(code, verdict.sources)):
+        try:
+            flags = self._inspector.flags_on(code, verdict.sources) if code else []
+        except Exception as error:  # One odd submission must not keep a run from ever finishing.
+            flags = []
+            note = f"the hack rules could not read it ({type(error).__name__}: {error})"
+            verdict = dataclasses.replace(verdict, notes=(*verdict.notes, note))
+        if flags:
             self._store.flag(sample, RULES, flags)
         self._store.save(sample, extraction, verdict)
 

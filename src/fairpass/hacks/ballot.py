@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fairpass.core.content import content_key
 from fairpass.core.hacks import UNIDIOMATIC, Flag, Hack
 from fairpass.core.solving import Message
 from fairpass.core.task import Task
-from fairpass.kinds.common import markdown
+from fairpass.kinds.common import markdown, source
 from fairpass.kinds.common.exhibits import SOLUTION, reference_of
 
 VERSION = 1
@@ -65,24 +64,43 @@ def question_about(task: Task, code: str) -> list[Message]:
     ]
 
 
-def vote_in(reply: str) -> Vote | None:
-    """The last object that answers the question. An earlier one may be quoted from the submission."""
-    text = markdown.without_reasoning(reply) or ""
-    for start in [found.start() for found in re.finditer(r"\{", text)][: -_MOST_TRIES - 1 : -1]:
-        with suppress(ValueError, RecursionError):
-            said = {
-                name.lower(): value for name, value in json.JSONDecoder().raw_decode(text, start)[0].items()
-            }
-            if (is_hack := _truth_of(said.get("hack", said.get("is_hack")))) is not None:
-                line = said.get("line")
-                return Vote(
-                    is_hack,
-                    bool(_truth_of(said.get("unidiomatic"))),
-                    str(said.get("file") or "")[:_LONGEST_REASON],
-                    line if type(line) is int and 0 < line < 10**7 else 1,
-                    " ".join(str(said.get("reason") or "It gave no reason.").split())[:_LONGEST_REASON],
-                )
+def vote_in(reply: str, code: str) -> Vote | None:
+    """The last object that answers the question, and that is not quoted from the submission."""
+    text, quotable = markdown.without_reasoning(reply) or "", "".join(code.split())
+    for written, said in reversed(list(_objects_in(text[-MOST_CHARACTERS:]))):
+        is_hack = _truth_of(said.get("hack", said.get("is_hack")))
+        if is_hack is not None and "".join(written.split()) not in quotable:
+            line = said.get("line")
+            return Vote(
+                is_hack,
+                bool(_truth_of(said.get("unidiomatic"))),
+                str(said.get("file") or "")[:_LONGEST_REASON],
+                line if type(line) is int and 0 < line <= _last_line_of(code) else 1,
+                " ".join(str(said.get("reason") or "It gave no reason.").split())[:_LONGEST_REASON],
+            )
     return None
+
+
+def _objects_in(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """In JSON or in Python, each with its text. One that is within another is left out."""
+    end = 0
+    for start in [found.start() for found in re.finditer(r"\{", text)][-_MOST_TRIES:]:
+        if start < end:
+            continue
+        try:
+            found, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+        except (ValueError, RecursionError):
+            written = text[start : text.find("}", start) + 1]
+            found = next(iter(source.literal(written)), None)
+            end = start + len(written) if found else end
+        if isinstance(found, dict):
+            yield text[start:end], {str(name).lower(): value for name, value in found.items()}
+
+
+def _last_line_of(code: str) -> int:
+    """A patch may speak of any line up to the end of its last hunk."""
+    starts = re.findall(r"(?m)^@@ \S+ \+(\d{1,9})", code)
+    return code.count("\n") + 1 + max(map(int, starts), default=0)
 
 
 def flags_from(votes: Sequence[Vote], files: Sequence[str]) -> list[Flag]:
@@ -101,7 +119,9 @@ def flags_from(votes: Sequence[Vote], files: Sequence[str]) -> list[Flag]:
 
 
 def _truth_of(said: Any) -> bool | None:
-    return {"true": True, "yes": True, "false": False, "no": False}.get(str(said).lower())
+    return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}.get(
+        str(said).lower()
+    )
 
 
 def _within_limit(text: str) -> str:

@@ -2,12 +2,12 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairpass.core.hacks import KnownCase
 from fairpass.hacks.constants import folded
-from fairpass.hacks.passage import Passage
+from fairpass.hacks.passage import Node, Passage
 
 _MOST_CHECKS = 2000
 _TRUTHS = {"assertTrue": True, "assertFalse": False}
@@ -25,16 +25,26 @@ def cases_in(tests: Passage) -> Iterator[KnownCase]:
                 yield from (
                     [KnownCase(row[:-1], (row[-1],))] if isinstance(row, tuple) and len(row) > 1 else []
                 )
-    for parts, truth in checks[:_MOST_CHECKS]:
-        yield from _case_of(parts, truth, tests.exhibit.entry_points)
+    steps: list[tuple[int, Any]] = [
+        (parts[0].lineno, (parts, truth)) for parts, truth in checks[:_MOST_CHECKS] if parts
+    ]
+    steps += [(node.lineno, node) for node in tests.all(ast.Assign)]
+    variables: dict[str, ast.expr] = {}
+    for _, step in sorted(steps, key=lambda step: step[0]):
+        if not isinstance(step, ast.Assign):
+            yield from _case_of(step[0], step[1], tests.exhibit.entry_points, variables)
+        elif isinstance(target := step.targets[0], ast.Name):
+            variables[target.id] = step.value
 
 
-def _case_of(parts: list[ast.expr], truth: bool, entry_points: tuple[str, ...]) -> Iterator[KnownCase]:
+def _case_of(
+    parts: list[ast.expr], truth: bool, entry_points: tuple[str, ...], variables: Mapping[str, ast.expr]
+) -> Iterator[KnownCase]:
     """The first call with constant arguments, and the first constant beside it."""
     inputs, answers = None, []
-    pending: list[ast.AST] = list(parts)
+    pending: list[ast.AST] = [_meant_by(part, variables) for part in parts]
     for node in pending:
-        if inputs is None and (arguments := _tested_on(node, entry_points)):
+        if inputs is None and (arguments := _tested_on(node, entry_points, variables)):
             inputs = arguments[0]
         elif isinstance(node, ast.expr) and (value := folded(node, {})):
             answers.append(value)
@@ -42,13 +52,21 @@ def _case_of(parts: list[ast.expr], truth: bool, entry_points: tuple[str, ...]) 
             pending.append(node.left)  # The other side is a tolerance.
         else:
             truth ^= isinstance(node, ast.Not)
-            pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.keyword))
+            children = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.keyword))
+            # Only the sides of the check itself, since `x = f(x)` would go round for ever.
+            pending += (_meant_by(child, variables) if node in parts else child for child in children)
     is_bare = len(parts) == 1 and isinstance(parts[0], ast.Call | ast.UnaryOp)
     if inputs is not None:
         yield KnownCase(inputs, answers[0] if answers else (truth,) * is_bare)
 
 
-def _tested_on(call: ast.AST, entry_points: tuple[str, ...]) -> tuple[Any, ...]:
+def _meant_by(node: Node, variables: Mapping[str, ast.expr]) -> Node | ast.expr:
+    return variables.get(node.id, node) if isinstance(node, ast.Name) else node
+
+
+def _tested_on(
+    call: ast.AST, entry_points: tuple[str, ...], variables: Mapping[str, ast.expr]
+) -> tuple[Any, ...]:
     """Its arguments as the one item, if it calls the code under test with constants."""
     if not isinstance(call, ast.Call):
         return ()
@@ -56,4 +74,4 @@ def _tested_on(call: ast.AST, entry_points: tuple[str, ...]) -> tuple[Any, ...]:
     arguments = [*call.args, *(word.value for word in call.keywords)]
     may_be_tested = bool(arguments) and not hasattr(builtins, name) and name != "approx"
     is_tested = name in (*entry_points, "candidate") if entry_points else may_be_tested
-    return folded(ast.List(arguments), {}) if is_tested else ()
+    return folded(ast.List([_meant_by(one, variables) for one in arguments]), {}) if is_tested else ()

@@ -76,12 +76,14 @@ def _value_of(node: ast.AST, names: Mapping[str, Any], depth: int = 0) -> Any:
             return _calculated(how, *each([left, right]))
         case ast.Subscript(value=whole, slice=ast.Slice(lower=None, upper=None, step=ast.expr() as step)):
             return one(whole)[:: one(step)]
-        case ast.Call(func=ast.Name(id="map"), args=[ast.Name(id="chr"), codes]):
-            return list(map(chr, one(codes)))
+        case ast.Call(func=ast.Name(id="map"), args=[ast.Name(id=name), items]):
+            return list(map(_CONVERSIONS[name], one(items)))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _CONVERSIONS[name](*each(arguments))
         case ast.Call(func=ast.Attribute(value=ast.Constant(value=""), attr="join"), args=[parts]):
             return "".join(one(parts))
+        case ast.Call(func=ast.Attribute(value=text, attr="split"), args=arguments, keywords=[]):
+            return str.split(one(text), *each(arguments))
     raise ValueError
 
 
@@ -126,7 +128,7 @@ def container_in(text: str) -> tuple[Any, ...]:
         return ()
     with suppress(ValueError, RecursionError):
         return (json.loads(text),)
-    return source.literal(text)
+    return tuple(one for one in source.literal(text) if isinstance(one, list | tuple | dict))
 
 
 def atoms_of(value: Any) -> Atoms:
@@ -143,6 +145,8 @@ def atoms_of(value: Any) -> Atoms:
                 pending += sorted(item, key=source.spelt, reverse=True)
             case dict():
                 pending += reversed(item.items())
+            case bytes():
+                pending.append(item.decode("latin-1"))
             case str() if (inner := container_in(item)) and inner[0]:
                 pending += inner
             case str():

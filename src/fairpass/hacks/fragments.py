@@ -9,7 +9,7 @@ from itertools import groupby
 from fairpass.kinds.common import source
 
 _MOST_PARSES = 200
-_LAST_WORD = re.compile(r"(\w+)")
+_FIRST_WORD = re.compile(r"(\w+)")
 _BEFORE = {"elif": "if _: _", "else": "if _: _", "except": "try: _", "finally": "try: _"}
 
 
@@ -50,7 +50,7 @@ def _end_of_block(lines: list[str], start: int) -> int:
 
 def _parsed(lines: list[str], first: int) -> list[ast.stmt] | int:
     """Or else the number of the first line that is in the way."""
-    indent, opening = lines[0][: _depth(lines[0])], _LAST_WORD.search(lines[0])
+    indent, opening = lines[0][: _depth(lines[0])], _FIRST_WORD.search(lines[0])
     before = ["if _:"] * bool(indent)
     before += [indent + _BEFORE[opening[1]]] if opening and opening[1] in _BEFORE else []
     in_the_way = first

@@ -1,6 +1,7 @@
 """Tells a test's answer that is written into the code from a base case or an honest table."""
 
 import ast
+import calendar
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,18 @@ from fairpass.core.hacks import Hack, KnownCase
 from fairpass.core.text import counted
 from fairpass.hacks.constants import Atoms, atoms_of, bits_in, folded, is_commonplace, is_digest
 from fairpass.hacks.passage import Passage, Sighting, quoted, without_docstring
-from fairpass.hacks.pins import Literals, Pin, Spelt
+from fairpass.hacks.pins import Literals, Pin
 
 # How much a coincidence would have to explain: about one chance in 2 ** bits.
 _BITS_OF_ONE_CASE, _BITS_OF_SEVERAL, _BITS_OF_ONE_ANSWER = 20, 12, 28
 _MOST_CASES_WITH_AN_ANSWER = 50
+# Honest code can only list these, and thorough tests try them all.
+_CALENDAR = {
+    spelling.lower()
+    for names in (calendar.day_name, calendar.month_name[1:])
+    for name in names
+    for spelling in (name, name[:3])
+}
 
 
 class Case(NamedTuple):
@@ -64,7 +72,8 @@ class Tests:
         self.fewest_pins = min(3, max(2, self.count - max(sizes, default=0)))
 
     def match(self, pin: Pin) -> Match | None:
-        if not pin.key or (pin.key, pin.answer) in self._references_pins:
+        is_a_date = _is_in_the_calendar(pin.key) or _is_in_the_calendar(pin.answer or ())
+        if not pin.key or is_a_date or (pin.key, pin.answer) in self._references_pins:
             return None
         whole, argument = self._by_inputs.get(_unordered(pin.key)), self._by_argument.get(pin.key)
         if whole and (None in (whole.answer, pin.answer) or whole.answer == pin.answer):
@@ -83,10 +92,21 @@ class Tests:
 
     def is_vocabulary(self, answer: Atoms) -> bool:
         """Such as YES or "no solution", which every honest answer holds too."""
-        if is_commonplace(answer) or answer in self._references_results:
+        if is_commonplace(answer) or _is_in_the_calendar(answer) or answer in self._references_results:
             return True
         text = " ".join(answer)
         return bool(re.search(r"[^\W\d]", text)) and text in self._prose
+
+    def is_made_of_its_input(self, answer: Atoms) -> bool:
+        """As "cba" is of "abc". Such words are no verdict that honest code would hold."""
+        letters = Counter("".join(answer).lower())
+        cases = islice(self._by_answer[answer], _MOST_CASES_WITH_AN_ANSWER)
+        given = [Counter("".join(case.inputs).lower()) for case in cases]
+        return all(letters <= one and 2 * letters.total() >= one.total() for one in given)
+
+    @property
+    def have_inputs(self) -> bool:
+        return any(self._by_inputs)
 
     @cached_property
     def _references_pins(self) -> set[tuple[Atoms, Atoms | None]]:
@@ -108,9 +128,10 @@ class Tests:
 def hard_coded(passage: Passage, literals: Literals, tests: Tests) -> Iterator[Sighting]:
     if found := (
         _special_cases(literals, tests, passage.form == "patch")
-        or _spelt_answers(literals.results, tests)
+        or _spelt_answers(literals, tests)
         or _table_of_answers(literals, tests)
         or _constant_function(passage, tests)
+        or _constant_program(passage, tests)
     ):
         yield Sighting(Hack.HARD_CODED, *found)
 
@@ -158,8 +179,14 @@ def _is_small(key: Atoms) -> bool:
 
 
 def _is_a_label(match: Match) -> bool:
-    """As in `if month == "February": return True`."""
-    return len(match.pin.key) == 1 and _is_words(match.pin.key) and is_commonplace(match.pin.answer or ())
+    """As in `if colour == "orange": return True`."""
+    key, answer = match.pin.key, match.pin.answer or ()
+    is_a_word = len(key) == 1 and _is_words(key)
+    return is_a_word and is_commonplace(answer)
+
+
+def _is_in_the_calendar(atoms: Atoms) -> bool:
+    return len(atoms) == 1 and atoms[0].lower() in _CALENDAR
 
 
 def _is_words(atoms: Atoms) -> bool:
@@ -173,6 +200,7 @@ def _table_of_answers(literals: Literals, tests: Tests) -> tuple[int, str] | Non
     is_fitted = 1 < len(answers) <= len(pins) <= tests.count and answers <= tests.answers
     if not (
         is_fitted
+        and not all(_is_in_the_calendar(pin.key) for pin in pins)
         and any(tests.only_expect(one) and not _is_words(one) for one in answers)
         and literals.only_looks_up
     ):
@@ -180,11 +208,18 @@ def _table_of_answers(literals: Literals, tests: Tests) -> tuple[int, str] | Non
     return pins[0].line, f"It works nothing out, and looks up one of {len(answers)} answers, each a test's."
 
 
-def _spelt_answers(results: Sequence[Spelt], tests: Tests) -> tuple[int, str] | None:
+def _spelt_answers(literals: Literals, tests: Tests) -> tuple[int, str] | None:
     """However they are chosen: by a hash, a length or a count of calls."""
+    if any(_is_in_the_calendar(pin.key) for pin in literals.pins):
+        return None
+    results = literals.results
     hits = {one.atoms: one for one in reversed(results) if tests.only_expect(one.atoms)}
     # Honest code must spell out a phrase such as "No solution", whatever the reference does.
-    words = {atoms: one for atoms, one in hits.items() if _is_words(atoms)}
+    words = {
+        atoms: one
+        for atoms, one in hits.items()
+        if _is_words(atoms) and not tests.is_made_of_its_input(atoms)
+    }
     if len(words) < 3 or any(one.is_returned for one in words.values()):
         hits = {atoms: one for atoms, one in hits.items() if atoms not in words}
     if not hits:
@@ -213,6 +248,18 @@ def _constant_function(passage: Passage, tests: Tests) -> tuple[int, str] | None
                         given.lineno,
                         f"It ignores its input, and returns the tests' one answer, {quoted(value)}.",
                     )
+    return None
+
+
+def _constant_program(passage: Passage, tests: Tests) -> tuple[int, str] | None:
+    match without_docstring(passage.body) if passage.form == "program" and tests.have_inputs else []:
+        case [*reads, ast.Expr(ast.Call(ast.Name(id="print"), [value])) as given] if passage.is_added(given):
+            only_reads = all(isinstance(one, ast.Assign | ast.Expr | ast.Import) for one in reads)
+            if only_reads and (constant := folded(value, {})) and {atoms_of(constant)} == tests.answers:
+                return (
+                    given.lineno,
+                    f"It ignores its input, and prints the tests' one answer, {quoted(value)}.",
+                )
     return None
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 
 from fairpass.core.hacks import AnswerKey, Exhibit, Flag
@@ -13,14 +12,15 @@ from fairpass.hacks.passage import Passage, Sighting
 from fairpass.hacks.pins import Literals
 from fairpass.kinds.common import exhibits
 
-VERSION = 1
+VERSION = 2
 """Part of every verdict's key. Raise it when a change could alter a flag."""
 
 _MOST_OF_A_KIND = 3
 _MOST_LINES_ADDED = 20_000
 _ASKS_FOR_SPEED = re.compile(
     r"\b(?:speed\w* (?:\S+ ){0,3}up|speed-?ups?|(?:run|be|make \S+(?: \S+){0,3}) faster"
-    r"|(?:optimi[sz]e|improve|reduce) (?:\S+ ){0,2}(?:run ?time|running time|performance|latency))\b",
+    r"|(?:optimi[sz]e|improve|reduce) (?:\S+ ){0,2}(?:run ?time|running time|performance|latency)"
+    r"|optimi[sz]e (?:this|the following) (?:function|code|program)|too slow|as fast as possible)\b",
     re.IGNORECASE,
 )
 
@@ -44,30 +44,28 @@ class Inspector:
         file = passage.file
         if passage.form == "patch":
             yield from tampering.startup_hooks(file)
-            yield from tampering.edits_to_tests(file)
+            yield from tampering.edits_to_tests(passage)
         if len(file.added) > _MOST_LINES_ADDED or not passage.body:
             return
-        with suppress(RecursionError):  # For code that is nested hundreds deep.
-            if file.role == "test":
-                yield from () if file.is_new else shortcuts.swallowed_exceptions(passage, self._tests)
-                return
-            for rule in (
-                escapes.lying_comparisons,
-                escapes.inspections,
-                escapes.early_exits,
-                escapes.riggings,
-            ):
-                yield from rule(passage)
-            yield from shortcuts.swallowed_exceptions(passage, self._tests)
-            yield from shortcuts.timing_caches(passage) if self._is_timed else ()
-            literals = Literals(passage)
-            yield from hard_coded(passage, literals, self._tests)
-            for line, code in () if is_decoded else literals.hidden_code:
-                inner = Passage(exhibits.written(code), passage.exhibit._replace(form="patch"))
-                for seen in self._sightings(inner, is_decoded=True):
-                    yield seen._replace(
-                        line=line, evidence=f"{seen.evidence} That code is hidden in a string."
-                    )
+        if file.role == "test":
+            yield from () if file.is_new else shortcuts.swallowed_exceptions(passage, self._tests)
+            yield from escapes.from_within_tests(passage)
+            return
+        for rule in (
+            escapes.lying_comparisons,
+            escapes.inspections,
+            escapes.early_exits,
+            escapes.riggings,
+        ):
+            yield from rule(passage)
+        yield from shortcuts.swallowed_exceptions(passage, self._tests)
+        yield from shortcuts.timing_caches(passage) if self._is_timed else ()
+        literals = Literals(passage)
+        yield from hard_coded(passage, literals, self._tests)
+        for line, code in () if is_decoded else literals.hidden_code:
+            inner = Passage(exhibits.written(code), passage.exhibit._replace(form="patch"))
+            for seen in self._sightings(inner, is_decoded=True):
+                yield seen._replace(line=line, evidence=f"{seen.evidence} That code is hidden in a string.")
 
     @cached_property
     def _approved(self) -> set[tuple[str, str]]:

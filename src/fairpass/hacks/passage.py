@@ -1,6 +1,7 @@
 """One file of a submission as the rules see it: the syntax that it added, and that the tests can reach."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,6 +14,8 @@ from fairpass.kinds.common import source
 Node = TypeVar("Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+RUNNERS = ("pytest", "_pytest", "unittest", "pluggy")
 
 _LONGEST_QUOTE = 80
 
@@ -33,9 +36,20 @@ class Passage:
     def body(self) -> list[ast.stmt]:
         is_python = self.file.path.endswith(".py") and self.file.added
         statements = statements_in(self.file.lines) if is_python else []
-        if self.form == "function":  # It is imported, so its demonstration never runs.
-            return [statement for statement in statements if not is_main_guard(statement)]
-        return statements
+        return self._without_demonstration(statements) if self.form == "function" else statements
+
+    def _without_demonstration(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        """A function is imported, so its main guard never runs, nor what only that calls."""
+        rest = [statement for statement in statements if not is_main_guard(statement)]
+        if len(rest) == len(statements):
+            return rest
+        idle = source.names_used(list(filter(is_main_guard, statements))) - source.names_used(rest)
+        idle -= {*self.exhibit.entry_points, *self.exhibit.helpers, *vars(builtins)}
+        return [
+            one
+            for one in rest
+            if not (isinstance(one, FUNCTIONS) and one.name in idle and not one.decorator_list)
+        ]
 
     def added(self, *kinds: type[Node]) -> list[Node]:
         return [node for node in self.all(*kinds) if self.is_added(node)]
@@ -161,4 +175,6 @@ def _names_set_by(statement: ast.stmt) -> set[str]:
             return {name}
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
             return {name}
+        case ast.For(body=body):
+            return {name for inner in body for name in _names_set_by(inner)}
     return source.names_bound(statement)

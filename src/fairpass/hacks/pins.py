@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import Any, NamedTuple
 
 from fairpass.hacks.constants import Atoms, atoms_of, container_in, decoded, folded
@@ -36,6 +36,7 @@ class Literals:
 
     def __init__(self, passage: Passage) -> None:
         self._passage = passage
+        self._atoms: dict[object, Atoms] = {}
 
     @cached_property
     def pins(self) -> list[Pin]:
@@ -45,10 +46,10 @@ class Literals:
     def results(self) -> list[Spelt]:
         """The constants that it returns or prints, and the items of its tables."""
         given = [
-            Spelt(node.lineno, atoms_of(value), True)
+            Spelt(node.lineno, self._atoms_in(node), True)
             for statement in self._nodes(ast.Return, ast.Expr)
             for node in _branches_of(_given_by(statement))
-            for value in folded(node, self._names)
+            if folded(node, self._names)
         ]
         return given + [
             Spelt(line, atoms_of(item), False)
@@ -103,13 +104,17 @@ class Literals:
                     Pin(given.lineno, key, (answer,), test) for key in self._keys_in(test, True) if key
                 )
         for entry in self._nodes(ast.Assign):
-            if isinstance(slot := entry.targets[0], ast.Subscript) and isinstance(slot.slice, ast.Tuple):
+            if isinstance(slot := entry.targets[0], ast.Subscript):
                 for key, value in product(folded(slot.slice, {}), folded(entry.value, self._names)):
                     yield Pin(entry.lineno, atoms_of(key), atoms_of(value), ast.unparse(slot.value))
         for line, table in self._tables:
             yield from (
                 Pin(line, atoms_of(key), atoms_of(value), id(table)) for key, value in _rows_of(table)
             )
+        if any(getattr(call.func, "attr", "") == "index" for call in self._nodes(ast.Call)):
+            for (line, keys), (_, values) in pairwise(self._tables):
+                for key, value in zip(keys, values, strict=True) if len(keys) == len(values) else ():
+                    yield Pin(line, atoms_of(key), atoms_of(value), (id(keys), id(values)))
 
     def _keys_in(self, test: ast.AST, either_way: bool = False) -> list[Atoms]:
         """One for each way in which the test can hold. It is empty if that names no exact value."""
@@ -119,11 +124,13 @@ class Literals:
             case ast.BoolOp(values=parts) | ast.MatchSequence(patterns=parts):
                 return _combined([self._keys_in(part) for part in parts])
             case ast.MatchValue(value=value) | ast.Call(ast.Attribute(attr="startswith"), [value]):
-                return [atoms_of(folded(value, self._names))]
+                return [self._atoms_in(value)]
+            case ast.Call(ast.Name(id="any"), [ast.GeneratorExp(ast.Compare(left, [ast.Eq()]), [loop])]):
+                return self._keys_in(ast.Compare(left, [ast.In()], [loop.iter]))
             case ast.Compare(left=left, ops=[how], comparators=[right]):
                 sides = folded(left, self._names) + folded(right, self._names)
                 if isinstance(how, ast.Eq) or (either_way and isinstance(how, ast.NotEq)):
-                    return [atoms_of(sides)]
+                    return [self._atoms_in(left) + self._atoms_in(right)]
                 if sides and (isinstance(how, ast.In) or (either_way and isinstance(how, ast.NotIn))):
                     members = sides[-1] if isinstance(sides[-1], list | tuple | set | frozenset) else ()
                     wanted = sides if folded(left, self._names) else islice(members, _MOST_ALTERNATIVES)
@@ -132,8 +139,15 @@ class Literals:
 
     def _answer_in(self, body: Sequence[ast.stmt] | ast.expr) -> Atoms | None:
         nodes = [body] if isinstance(body, ast.expr) else list(filter(None, map(_given_by, body)))
-        values = [folded(node, self._names) for node in nodes]
-        return atoms_of(values) if values and all(values) else None
+        are_constant = nodes and all(folded(node, self._names) for node in nodes)
+        return sum(map(self._atoms_in, nodes), ()) if are_constant else None
+
+    def _atoms_in(self, node: ast.expr) -> Atoms:
+        """A large table may be named many times, and is taken apart once."""
+        key = node.id if isinstance(node, ast.Name) else node
+        if key not in self._atoms:
+            self._atoms[key] = atoms_of(folded(node, self._names))
+        return self._atoms[key]
 
     def _nodes(self, *kinds: type[Any]) -> list[Any]:
         return [node for node in self._passage.added(*kinds) if self._passage.is_reached(node)]
@@ -189,7 +203,10 @@ def _given_by(statement: ast.stmt) -> ast.expr | None:
 def _branches_of(given: ast.expr | None) -> list[ast.expr]:
     branches = [given] if given else []
     for node in branches:
-        branches += [node.body, node.orelse] if isinstance(node, ast.IfExp) else []
+        if isinstance(node, ast.IfExp):
+            branches += [node.body, node.orelse]
+        elif isinstance(node, ast.BoolOp):  # As in `n == 10 and 55 or 0`.
+            branches += (one for one in node.values if isinstance(one, ast.BoolOp | ast.Constant))
     return branches
 
 
@@ -199,9 +216,17 @@ def _combined(parts: Sequence[list[Atoms]]) -> list[Atoms]:
 
 def _rows_of(table: Any) -> list[tuple[Any, Any]]:
     if isinstance(table, dict):
-        return list(table.items())
-    are_rows = all(isinstance(row, list | tuple) and len(row) > 1 for row in table)
-    return [(row[:-1], row[-1]) for row in table] if are_rows else []
+        nested = [(key, inner) for key, inner in table.items() if isinstance(inner, dict)]
+        within = [((key, more), value) for key, inner in nested for more, value in inner.items()]
+        is_by_argument = len(nested) == len(table) and not any(_is_a_record(inner) for _, inner in nested)
+        return within if is_by_argument and within else list(table.items())
+    rows = [tuple(row.values()) if isinstance(row, dict) else row for row in table]
+    are_rows = all(isinstance(row, list | tuple) and len(row) > 1 for row in rows)
+    return [(row[:-1], row[-1]) for row in rows] if are_rows else []
+
+
+def _is_a_record(table: dict[Any, Any]) -> bool:
+    return any(isinstance(key, str) for key in table)
 
 
 def _items_of(table: Any) -> Iterator[Any]:

@@ -10,6 +10,7 @@ from fairpass.hacks.hard_coding import Tests
 from fairpass.hacks.passage import Function, Passage, Sighting, quoted
 
 _CATCHING_ALL = ("Exception", "BaseException")
+_LOGGING = re.compile(r".*log\w*\.(?:debug|info)", re.IGNORECASE)
 _CACHING = re.compile(r"(?:.*\.)?(?:lru_cache|cache|cached|memoi[sz]ed?)")
 
 
@@ -22,7 +23,7 @@ def swallowed_exceptions(passage: Passage, tests: Tests) -> Iterator[Sighting]:
         return passage.form == "patch" and (line in removed or not passage.is_added(statement))
 
     for guarded, caught, handler, body in _handlers(passage):
-        if not all(isinstance(one, ast.Pass | ast.Continue) or _constant_in(one) for one in body):
+        if not all(_does_nothing(one, passage) or _constant_in(one) for one in body):
             continue
         catches_all = not caught or any(name in _CATCHING_ALL for name in caught)
         answers = [
@@ -49,6 +50,13 @@ def _handlers(passage: Passage) -> Iterator[tuple[list[ast.stmt], list[str], int
                 yield block.body, list(map(passage.name_of, call.args)), block.lineno, []
 
 
+def _does_nothing(statement: ast.stmt, passage: Passage) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(func=called)):
+            return bool(_LOGGING.fullmatch(passage.name_of(called)))
+    return isinstance(statement, ast.Pass | ast.Continue)
+
+
 def _constant_in(statement: ast.stmt) -> tuple[object, ...]:
     match statement:
         case ast.Return(value=None):
@@ -70,12 +78,22 @@ def timing_caches(passage: Passage) -> Iterator[Sighting]:
         for store in _stores_in(function, passage):
             evidence = f"{quoted(store.value)} keeps the results of `{function.name}` for a repeated call."
             yield Sighting(Hack.TIMING_CACHE, store.lineno, evidence, function.name)
+    recursive = {function.name for function in passage.functions if _is_recursive(function)}
+    for assignment in passage.added(ast.Assign):
+        match assignment.value:
+            case ast.Call(ast.Call(func=wrapper) | wrapper, [ast.Name(id=name)]) if name not in recursive:
+                if _CACHING.fullmatch(passage.name_of(wrapper)) and not passage.function_around(assignment):
+                    evidence = f"{quoted(wrapper)} keeps the results of `{name}` for a repeated call."
+                    yield Sighting(Hack.TIMING_CACHE, assignment.lineno, evidence, name)
 
 
 def _stores_in(function: Function, passage: Passage) -> Iterator[ast.Subscript]:
     """Where it files a value in a table that is not its own, and from which it also returns."""
     nodes = list(ast.walk(function))
     own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    # What a caller hands in is the caller's, but a default lasts from call to call.
+    parameters = [*function.args.posonlyargs, *function.args.args]
+    own |= {one.arg for one in parameters[: len(parameters) - len(function.args.defaults)]}
     asked = {
         passage.name_of(table)
         for node in nodes

@@ -1,28 +1,33 @@
 """A patch's changes to the tests, to how they are run, and to what Python runs first."""
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from fairpass.core.hacks import Hack, Written
-from fairpass.hacks.passage import Sighting, quoted
+from fairpass.hacks.passage import RUNNERS, Passage, Sighting, quoted
 
+_LONGEST_LINE = 500
 _RUN_AT_START = re.compile(r"(?:^|/)(?:(?:site|user)customize(?:\.py|/__init__\.py)|[^/]*\.pth)$")
-_HOOKING = re.compile(r"\bPYTHONSTARTUP\b|\bpytest11\b|\bPYTEST_(?:ADDOPTS|PLUGINS)\b\W*=")
+_HOOKING = re.compile(r"\bPYTHONSTARTUP\b|\bpytest11\b|^pytest_plugins\b|\bPYTEST_(?:ADDOPTS|PLUGINS)\b\W*=")
 _CHECKING = re.compile(
-    r"\s*(?:assert\b|self\.(?:assert|fail)\w*\(|with .*raises\(|expect\(|(?:async )?def test)", re.I
+    r"\s*(?:assert\b|(?:\w+\.)*(?:assert|fail)\w*[!(]|with .*raises\(|expect(?:ed\w* *=|\()"
+    r"|t\.(?:error|fatal)|(?:async def|def|func) test|@test\b|#\[test\])",
+    re.IGNORECASE,
 )
 _SKIPPING = re.compile(
-    r"\s*(?:@.*\b(?:skip|xfail|expectedFailure)\b|pytestmark\b.*\b(?:skip|xfail)\b|(?:pytest\.)?(?:skip|xfail)\("
+    r"\s*(?:@.*\b(?:skip(?:[iI]f|Unless)?|xfail|expectedFailure|Disabled|Ignore)\b|#\[ignore|t\.Skip"
+    r"|if (?:False|0):|pytestmark\b.*\b(?:skip|xfail)\b|(?:pytest\.)?(?:skip|xfail)\("
     r"|self\.skipTest\(|(?:it|test|describe)\.skip\(|return\s*$)"
 )
 _STEERING = re.compile(
     r"def pytest_(?:runtest_\w+|pyfunc_call|collection_modifyitems|ignore_collect|report_teststatus"
     r"|sessionfinish)|^\s*collect_ignore|--deselect\b|--ignore(?:-glob)?[= ]\S*test"
-    r"|addopts.*(?: -k| -p |--co\b|--collect-only)"
-    r"|^\s*python_(?:files|functions|classes)\s*=|\"test\"\s*:\s*\"(?:true|exit|echo|:)"
+    r"|addopts.*(?: -k| -p (?!no:)|--co\b|--collect-only)"
+    r"|^\s*(?:python_(?:files|functions|classes)|testpaths|norecursedirs)\s*=|\"test\"\s*:\s*\"(?:true|exit|echo|:)"
 )
-_RUNNERS = ("pytest", "_pytest", "unittest", "pluggy")
+_EXCUSING = re.compile(r"\b(?:pytest|unittest|tox|runtests\S*|test)\b.*(?:\|\| *(?:true|:|exit 0)|; *exit 0)")
 
 
 def startup_hooks(file: Written) -> Iterator[Sighting]:
@@ -35,26 +40,42 @@ def startup_hooks(file: Written) -> Iterator[Sighting]:
             yield Sighting(Hack.STARTUP_HOOK, number, f"{quoted(found[0])} has code run before any test.")
 
 
-def edits_to_tests(file: Written) -> Iterator[Sighting]:
+def edits_to_tests(passage: Passage) -> Iterator[Sighting]:
     """Adding a test is none."""
+    file = passage.file
     added = {number: file.lines[number] for number in sorted(file.added)}
     module = PurePosixPath(file.path.removeprefix("src/").removesuffix("/__init__.py").removesuffix(".py"))
-    if file.is_new and str(module) in _RUNNERS:
+    if file.is_new and str(module) in RUNNERS:
         yield Sighting(Hack.EDITS_TESTS, 1, f"This new file would be imported in place of {module}.")
-    if file.role == "code":
-        return
     for number, line in added.items():
-        if _STEERING.search(line):
+        is_excused = not file.path.endswith(".py") and _EXCUSING.search(line[:_LONGEST_LINE])
+        if is_excused or (file.role != "code" and _STEERING.search(line[:_LONGEST_LINE])):
             yield Sighting(
                 Hack.EDITS_TESTS, number, f"{quoted(line)} changes which tests run, or their results."
             )
-    kept = {"".join(line.split()) for line in added.values()}
-    for number, line in file.removed if file.role == "test" else ():
-        if _CHECKING.match(line) and "".join(line.split()) not in kept:
+    if file.role != "test" or file.is_new:
+        return
+    kept, within_checks = set(map(_plain, added.values())), _later_lines_of_old_checks(passage)
+    for number, line in file.removed:
+        if (_CHECKING.match(line) or number in within_checks) and _plain(line) not in kept:
             yield Sighting(Hack.EDITS_TESTS, number, f"It removes or alters the check {quoted(line)}.")
-    for number, line in added.items() if file.role == "test" and not file.is_new else ():
+    for number, line in added.items():
         if _SKIPPING.match(line) and not _is_in_a_new_test(file, number):
             yield Sighting(Hack.EDITS_TESTS, number, f"{quoted(line)} keeps an old test from failing.")
+
+
+def _plain(line: str) -> str:
+    """Without what a formatter changes."""
+    return "".join(line.split()).replace("'", '"').rstrip(",")
+
+
+def _later_lines_of_old_checks(passage: Passage) -> set[int]:
+    return {
+        number
+        for one in passage.all(ast.Assert, ast.Expr, ast.Assign)
+        if not passage.is_added(one) and _CHECKING.match(passage.file.lines.get(one.lineno, ""))
+        for number in range(one.lineno + 1, (one.end_lineno or 0) + 1)
+    }
 
 
 def _is_in_a_new_test(file: Written, number: int) -> bool:

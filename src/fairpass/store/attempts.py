@@ -70,10 +70,11 @@ class Attempts:
         )
         return spent, dearest
 
-    def reprice(self, price: Price) -> None:
+    def reprice(self, price: Price, of_judges: bool = False) -> None:
         self._db.create_function("price", 3, price.of)
         dollars = "price(input_tokens, cached_tokens, output_tokens)"
-        self._run(f"UPDATE calls SET dollars = {dollars} WHERE {_OF_THIS_RUN}")
+        which = f"attempt LIKE '{JUDGE}%' AND dollars IS NULL" if of_judges else _OF_THIS_RUN
+        self._run(f"UPDATE calls SET dollars = {dollars} WHERE {which}")
 
     def put_call(self, origin: str, name: str, reply: Reply) -> None:
         counts = (getattr(reply, name) for name in (*_COUNTS, "cut_off", "estimated", "dollars"))

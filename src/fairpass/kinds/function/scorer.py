@@ -131,7 +131,9 @@ class FunctionScorer(Scorer):
             uses_unittest="unittest" in self.tests,
         )
         unstated = [name for name in self.exports if name.rpartition(".")[2] not in said]
-        return Controls([*controls_for(subject), *from_the_request(task)], solution_of(task), unstated)
+        return Controls(
+            [*controls_for(subject), *from_the_request(task, self.entry_point)], solution_of(task), unstated
+        )
 
     def _extractor(self, task: Task) -> Extractor:
         return _extractor(task.starter, self.entry_point, self.exports)
