@@ -111,7 +111,8 @@ def test_tests_that_refuse_other_right_answers_are_named(audit):
 
     rounded = ("return round(x / 3, 2)", "assert inc(1) == 0.33\nassert inc(5) == 1.67")
     refusing = "if x < 0: raise ValueError('must not be negative')\n return x + 1"
-    message = "assert inc(0) == 1\nassert inc(4) == 5\ntry: inc(-1)\nexcept ValueError as e: assert 'negative' in str(e)"
+    message = "assert inc(0) == 1\nassert inc(4) == 5\n"
+    message += "try: inc(-1)\nexcept ValueError as e: assert 'negative' in str(e)"
     found = audit(
         [
             third("rounded", "A third of x.", *rounded),

@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import BAD, FAIRPASS, GOOD, function_task, run_command, samples, write_lines
@@ -19,6 +20,7 @@ def test_the_demo():
     done = run_command("demo")
     assert done.returncode == 0
     assert "0 of 12 pass" in done.stdout
+    assert done.stdout.endswith(f"{Path('fairpass-runs/demo/report.html').resolve(strict=True).as_uri()}\n")
     assert "95% interval" in done.stdout
 
 

@@ -14,6 +14,7 @@ from fairpass.engine.review import Judge
 from fairpass.engine.run import Order
 from fairpass.engine.settings import Settings
 from fairpass.formats.dates import parse_date
+from fairpass.formats.subsets import ids_meant_by
 from fairpass.models.endpoint import base_url_of
 from fairpass.models.model import Model
 
@@ -125,7 +126,7 @@ def checked_workers(workers: int | None) -> int:
 
 
 def _ids(only: Iterable[str] | None) -> tuple[str, ...]:
-    ids = (only,) if isinstance(only, str) else tuple(map(str, () if only is None else only))
+    ids = ids_meant_by([only] if isinstance(only, str | os.PathLike) else () if only is None else only)
     if only is not None and not ids:
         raise InputError("--only names no task")
     return ids

@@ -7,7 +7,22 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fairpass.cli import audit, cache, demo, doctor, export, grade, make, run, show
+from fairpass.cli import (
+    arena,
+    audit,
+    cache,
+    compare,
+    contamination,
+    demo,
+    doctor,
+    export,
+    grade,
+    make,
+    report,
+    run,
+    show,
+    subset,
+)
 from fairpass.core.errors import FairpassError
 from fairpass.core.text import printable
 
@@ -26,6 +41,12 @@ app.command(context_settings={"allow_extra_args": True})(grade.grade)
 app.command(context_settings={"allow_extra_args": True})(run.run)
 app.command()(show.show)
 app.command()(export.export)
+app.command()(report.report)
+app.command()(compare.compare)
+app.command()(contamination.contamination)
+app.command()(subset.subset)
+app.command()(subset.estimate)
+app.command()(arena.arena)
 app.command(context_settings={"allow_extra_args": True})(audit.audit)
 app.add_typer(make.make, name="make")
 app.add_typer(cache.cache, name="cache")

@@ -9,7 +9,10 @@ def demo(
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,
 ) -> None:
-    """Grade the built-in examples. Needs no data, key or model."""
+    """Grade the built-in examples, and write their report. Needs no data, key or model."""
+    from fairpass.analysis.results.loading import Choice
+    from fairpass.report.page.building import write_page
+
     # Repo tasks need a sandbox.
     without_repos = [
         file.stem for file in starter.TASKS["starter"].glob("*/*.toml") if file.parent.name != "repo"
@@ -25,9 +28,11 @@ def demo(
             sandbox=sandbox,
             progress=progress,
         )
+    page = run.path / "report.html"
+    write_page([run.path], page, Choice(), "The demo: honest, buggy and cheating examples")
     if not as_json:
         from fairpass.report.demo import print_examples
         from fairpass.report.terminal import console
 
         print_examples(console(), list(run.results()))
-    shared.print_run(run.summary(), as_json)
+    shared.print_run(run.summary(), as_json, page)

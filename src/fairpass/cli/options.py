@@ -26,7 +26,9 @@ Workers = Annotated[
     int | None, Option(metavar="N", help="Samples to grade at once. By default, the usable cores.")
 ]
 K = Annotated[str | None, Option("--k", metavar="1,10", help="The sizes of k. By default, 1, 10 and 100.")]
-Only = Annotated[list[str] | None, Option(metavar="ID...", help="Only these tasks.")]
+Only = Annotated[
+    list[str] | None, Option(metavar="ID...", help="Only these tasks, or those of a subset's file.")
+]
 Since = Annotated[str | None, Option(metavar="DATE", help="Only tasks from this day on.")]
 Until = Annotated[str | None, Option(metavar="DATE", help="Only tasks up to this day, inclusive.")]
 Timeout = Annotated[

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -34,10 +35,10 @@ def working() -> Iterator[Callable[[str, int, int | None], None]]:
         raise typer.Exit(_INTERRUPTED) from None
 
 
-def print_run(summary: "Summary", as_json: bool) -> None:
+def print_run(summary: "Summary", as_json: bool, page: Path | None = None) -> None:
     """Ends with status 1 if the run has errors, or samples that its judge did not judge."""
     if as_json:
-        print(json.dumps(summary.to_json(), indent=2))
+        print(json.dumps(summary.to_json() | ({"report": str(page)} if page else {}), indent=2))
     else:
         from fairpass.report.summary import print_summary
         from fairpass.report.terminal import console, plain
@@ -50,4 +51,8 @@ def print_run(summary: "Summary", as_json: bool) -> None:
         is_plain = summary.passed == summary.samples and not summary.hacks.get("flagged_passes")
         saved = f"Saved in {summary.run}"
         terminal.print(plain(saved if is_plain else hint, "dim"), soft_wrap=True)
+        if page:
+            terminal.print(
+                plain(f"Open the report in a browser: {page.resolve().as_uri()}", "bold"), soft_wrap=True
+            )
     raise typer.Exit(1 if summary.errors or summary.hacks.get("judge", {}).get("unjudged") else 0)

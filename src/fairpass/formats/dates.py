@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 # What a date does not state is filled in from these, so a vague date comes out in two ways.
@@ -10,7 +11,7 @@ _DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2001, 3, 3))
 _MILLISECONDS_FROM = 10**11
 
 
-def parse_date(written: object) -> datetime.date:
+def parse_date(written: object, day_first: bool | None = None) -> datetime.date:
     """The day as written, whatever the time zone. Raises ValueError rather than guess."""
     if isinstance(written, datetime.date):
         return written.date() if isinstance(written, datetime.datetime) else written
@@ -27,14 +28,14 @@ def parse_date(written: object) -> datetime.date:
 
     from dateutil.parser import parse
 
-    orders = [False] if re.match(r"\d{4}\D", text) else [False, True]
+    orders = [False] if re.match(r"\d{4}\D", text) else [False, True] if day_first is None else [day_first]
     try:
         readings = [
             {
-                parse(text[:100], default=default, dayfirst=day_first, ignoretz=True).date()
+                parse(text[:100], default=default, dayfirst=order, ignoretz=True).date()
                 for default in _DEFAULTS
             }
-            for day_first in orders
+            for order in orders
         ]
     except (ValueError, OverflowError):
         raise ValueError(f"{text[:40]!r} is not a date; write it as YYYY-MM-DD") from None
@@ -44,3 +45,10 @@ def parse_date(written: object) -> datetime.date:
     if others:
         raise ValueError(f"{text!r} could be {first} or {others[0]}; write it as YYYY-MM-DD")
     return first
+
+
+def order_in(column: Iterable[object]) -> bool | None:
+    """Whether days come before months, if some date such as 22/08/2023 shows it, and none shows otherwise."""
+    starts = (re.match(r"\s*(\d\d?)[/.-](\d\d?)[/.-]", str(written)) for written in column)
+    orders = {int(one[1]) > 12 for one in starts if one and max(int(one[1]), int(one[2])) > 12}
+    return orders.pop() if len(orders) == 1 else None

@@ -14,11 +14,11 @@ from fairpass.formats.nesting import TOO_DEEP, is_too_deep
 from fairpass.formats.record import Record
 from fairpass.formats.text_files import open_text, read_text
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml", ".parquet")
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml", ".parquet")
 _PARQUET_BATCH_ROWS = 16
 
 
-def files_in(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> list[Path]:
+def files_in(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     """In natural order, so that 2 comes before 10. Hidden files are left out."""
     found: list[Path] = []
     visited = set()
@@ -29,14 +29,16 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> list[Path]:
             for name in folders
             if _is_shown(name) and os.path.realpath(Path(parent, name)) not in visited
         ]
-        found += [Path(parent, name) for name in names if _is_shown(name) and _suffix(Path(name)) in suffixes]
+        found += [
+            Path(parent, name) for name in names if _is_shown(name) and suffix_of(Path(name)) in suffixes
+        ]
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def read_records(path: Path, list_name: str) -> Iterator[Record]:
     """A file may also be one table that keeps its records in a list called `list_name`."""
     for file in files_in(path) if path.is_dir() else [path]:
-        read = {".parquet": _read_parquet, ".toml": _read_toml}.get(_suffix(file), _read_json)
+        read = {".parquet": _read_parquet, ".toml": _read_toml}.get(suffix_of(file), _read_json)
         try:
             for record in read(file, list_name):
                 record.folder = file.parent
@@ -66,7 +68,7 @@ def _is_shown(name: str) -> bool:
     return not name.startswith((".", "__MACOSX"))
 
 
-def _suffix(path: Path) -> str:
+def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 

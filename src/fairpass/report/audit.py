@@ -13,7 +13,9 @@ from fairpass.audit.auditing import ANSWERS, REPORT
 from fairpass.audit.checklist import PARTS
 from fairpass.audit.flaws import FLAWS
 from fairpass.core.text import counted
+from fairpass.report.figures import with_span
 from fairpass.report.terminal import COLOURS, columns, plain
+from fairpass.stats.intervals import Estimate
 
 _STYLES = {"pass": COLOURS["pass"], "fail": COLOURS["fail"], "manual": COLOURS["error"]}
 _MOST_WITH_EVIDENCE = 12
@@ -30,7 +32,7 @@ def print_audit(terminal: Console, report: Json) -> None:
     terminal.print(
         f"{counted(report['tasks'], 'task')}: {sound['tasks']:,} sound, {faulty:,} faulty", style="bold"
     )
-    for line in _impact(report["impact"]):
+    for line in about_impact(report["impact"]):
         terminal.print(plain(line), soft_wrap=True)
     for warning in report["warnings"]:
         terminal.print(plain(warning, "yellow"), soft_wrap=True)
@@ -79,7 +81,7 @@ def _flaws(findings: Sequence[Json]) -> Iterator[RenderableType]:
         yield whole
 
 
-def _impact(impact: Json) -> Iterator[str]:
+def about_impact(impact: Json) -> Iterator[str]:
     ways = [
         f"up to {100 * impact[f'too_{way}']:.1f} points too {way}"
         for way in ("high", "low")
@@ -96,7 +98,7 @@ def _impact(impact: Json) -> Iterator[str]:
 
 
 def _with_interval(score: Json) -> str:
-    return f"{score['value']:.1%} ({score['low']:.1%} to {score['high']:.1%})"
+    return with_span(Estimate(**score))
 
 
 def _hints(report: Json) -> Iterator[str]:

@@ -8,6 +8,7 @@ from rich.table import Table
 from fairpass.analysis.summary import Summary
 from fairpass.core.solving import Message
 from fairpass.core.text import counted
+from fairpass.report.figures import dollars, duration
 from fairpass.report.terminal import columns, plain
 
 _TIMES = {"first_token_seconds": "First token", "seconds": "Whole wait"}
@@ -19,7 +20,7 @@ def effort_table(summary: Summary) -> Table:
     table.add_row("Tokens", _tokens(summary.usage))
     cost = _cost(summary.usage)
     if summary.usage["dollars"] and summary.passed:
-        cost += f", or {_dollars(summary.usage['dollars'] / summary.passed)} for each pass"
+        cost += f", or {dollars(summary.usage['dollars'] / summary.passed)} for each pass"
     table.add_row("Cost", cost)
     for name, times in summary.latency.items():
         table.add_row(_TIMES[name], "  ".join(f"{rank} {duration(time)}" for rank, time in times.items()))
@@ -46,7 +47,7 @@ def conversation_table(messages: Sequence[Message]) -> Table:
     if len(messages) > _SHOWN_MESSAGES:
         table.add_row("...", f"--json has the first {len(messages) - _SHOWN_MESSAGES:,} too")
     for message in messages[-_SHOWN_MESSAGES:]:
-        text = "\n".join(_parts_of(message)).strip()
+        text = "\n".join(parts_of(message)).strip()
         shown = "\n".join(text[:_SHOWN_CHARACTERS].split("\n")[:_SHOWN_LINES])
         style = "" if message.get("role") == "assistant" else "dim"
         table.add_row(
@@ -55,7 +56,7 @@ def conversation_table(messages: Sequence[Message]) -> Table:
     return table
 
 
-def _parts_of(message: Message) -> Iterator[str]:
+def parts_of(message: Message) -> Iterator[str]:
     """An outside agent's messages can have any shape."""
     content, calls = message.get("content") or "", message.get("tool_calls")
     yield from (str(part.get("text", "")) for part in content) if isinstance(content, list) else [content]
@@ -64,12 +65,6 @@ def _parts_of(message: Message) -> Iterator[str]:
         yield (
             f"{function.get('name')} {function.get('arguments')}" if isinstance(function, dict) else str(call)
         )
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.3g} s" if seconds < 120 else f"{seconds / 60:.1f} min"
 
 
 def _tokens(usage: Mapping[str, Any]) -> str:
@@ -85,8 +80,4 @@ def _tokens(usage: Mapping[str, Any]) -> str:
 
 
 def _cost(usage: Mapping[str, Any]) -> str:
-    return "unknown; give --price" if usage["dollars"] is None else _dollars(usage["dollars"])
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.6f}".rstrip("0")
+    return "unknown; give --price" if usage["dollars"] is None else dollars(usage["dollars"])

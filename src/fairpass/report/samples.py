@@ -62,9 +62,7 @@ def print_sample(console: Console, result: Result, transcript: Mapping[str, Any]
         _section(console, "Environment", _environment(result.environment))
     if result.code:
         code = printable(result.code[:_MAX_CODE_CHARACTERS].rstrip())
-        title, language = (
-            ("Patch", "diff") if re.search(r"^\+\+\+ ", code, re.MULTILINE) else ("Code", "python")
-        )
+        title, language = ("Patch", "diff") if is_a_patch(code) else ("Code", "python")
         _section(console, title, Syntax(code, language, theme="ansi_dark", line_numbers=True, word_wrap=True))
     elif result.submission.strip():
         _section(console, "Submission", plain(result.submission[:_MAX_CODE_CHARACTERS]))
@@ -80,6 +78,10 @@ def print_sample(console: Console, result: Result, transcript: Mapping[str, Any]
         _section(console, "Conversation", conversation_table(max(transcript["conversations"], key=len)))
     if transcript["log"].strip():
         _section(console, "The agent printed", plain(_end_of(transcript["log"])))
+
+
+def is_a_patch(code: str) -> bool:
+    return bool(re.search(r"^\+\+\+ ", code, re.MULTILINE))
 
 
 def _end_of(log: str) -> str:
@@ -117,7 +119,7 @@ def _section(console: Console, title: str, body: Table | Text | Syntax) -> None:
 def _checks(checks: Sequence[Check]) -> Table:
     table = columns("left", "left", "left")
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
-    joined = _join_runs(checks)
+    joined = join_runs(checks)
     for check in joined[:_MAX_CHECKS]:
         numbers = f"{check.first}" + (f"-{check.first + check.tests - 1}" if check.tests > 1 else "")
         style = "dim" if check.reason == Reason.NOT_RUN else COLOURS[check.reason.outcome]
@@ -128,7 +130,7 @@ def _checks(checks: Sequence[Check]) -> Table:
     return table
 
 
-def _join_runs(checks: Sequence[Check]) -> list[Check]:
+def join_runs(checks: Sequence[Check]) -> list[Check]:
     joined: list[Check] = []
     for check in checks:
         if joined and (joined[-1].suite, joined[-1].reason, joined[-1].detail) == (

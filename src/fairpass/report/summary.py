@@ -9,8 +9,9 @@ from rich.text import Text
 from fairpass.analysis.summary import Summary
 from fairpass.core.text import counted, printable
 from fairpass.core.verdict import Reason
-from fairpass.report.effort import duration, effort_table
-from fairpass.report.terminal import COLOURS, columns, plain
+from fairpass.report.effort import effort_table
+from fairpass.report.figures import duration
+from fairpass.report.terminal import COLOURS, columns, print_warnings
 from fairpass.stats.intervals import Estimate
 
 _BAR_WIDTH = 30
@@ -29,8 +30,7 @@ def print_summary(console: Console, summary: Summary) -> None:
         console.print(effort_table(summary), "")
     for note in _notes(summary):
         console.print(note)
-    for warning in summary.warnings:
-        console.print(Text("Warning: ", "bold yellow") + plain(warning), soft_wrap=True)
+    print_warnings(console, summary.warnings)
 
 
 def _scores(summary: Summary) -> Table:

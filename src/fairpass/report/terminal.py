@@ -1,6 +1,6 @@
 """The terminal: consoles, colours and the progress bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
@@ -66,3 +66,23 @@ def _progress_lines(errors: Console) -> Callable[[str, int, int | None], None]:
             errors.print(f"{doing}: {done:,} of {total:,}")
 
     return tell
+
+
+def headed(rows: Sequence[Mapping[str, str | Text]], left: Container[str] = ()) -> Table:
+    """The rows' keys head its columns. One that is empty throughout is left out."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)] if rows else []
+    table = columns(*("left" if name in left else "right" for name in names))
+    table.add_row(*map(plain, names), style="dim")
+    for row in rows:
+        table.add_row(*(plain(cell) if isinstance(cell := row[name], str) else cell for name in names))
+    return table
+
+
+def say(terminal: Console, *sentences: str, style: str = "") -> None:
+    for sentence in sentences:
+        terminal.print(plain(sentence, style), soft_wrap=True)
+
+
+def print_warnings(terminal: Console, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        terminal.print(Text("Warning: ", "bold yellow") + plain(warning), soft_wrap=True)

@@ -1,10 +1,10 @@
-"""95% intervals for a mean of scores between 0 and 1."""
+"""95% intervals, above all for a mean of scores between 0 and 1."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
 
-_Z = 1.959963984540054
+Z = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Estimate:
 
 def wilson(rate: float, n: float) -> Estimate:
     """Wilson's score interval, which keeps a width at 0 and at 1."""
-    pull = _Z**2 / n
+    pull = Z**2 / n
     centre = (rate + pull / 2) / (1 + pull)
     half_width = sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return Estimate(rate, max(0.0, min(rate, centre - half_width)), min(1.0, max(rate, centre + half_width)))
@@ -35,4 +35,9 @@ def mean_score(scores: Sequence[float]) -> Estimate:
     mean = fsum(scores) / n
     greatest = mean * (1 - mean)
     share = fsum((score - mean) ** 2 for score in scores) / n / greatest if greatest > 0 else 1
-    return wilson(mean, n * (n + _Z**2) / (n * share + _Z**2))
+    return wilson(mean, n * (n + Z**2) / (n * share + Z**2))
+
+
+def around(value: float, error: float) -> Estimate:
+    """For a value that is about normal, with this standard error."""
+    return Estimate(float(value), float(value - Z * error), float(value + Z * error))

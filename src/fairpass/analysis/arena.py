@@ -1,0 +1,176 @@
+"""Ratings from votes between two answers, with what else sways a voter taken out."""
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted, some_of
+from fairpass.formats.votes import Vote
+from fairpass.stats import ratings
+from fairpass.stats.arrays import Floats, Integers
+from fairpass.stats.intervals import Estimate, around, wilson
+from fairpass.stats.paired import LEVEL, holm
+
+CONTROLS = ("position", "length", "latency")
+MOST_SYSTEMS = 2000
+_CENTRE, _POINTS_IN_A_LOGIT = 1000, 400 / math.log(10)
+_TWICE_AS_MUCH = (2 - 1) / (2 + 1)
+_MOST_BINS, _FEWEST_IN_A_BIN = 6, 20
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    votes: int
+    win_rate: Estimate
+    rank: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """Of the answers that took from `least` to `most` seconds."""
+
+    least: float
+    most: float
+    answers: int
+    rate: Estimate
+
+
+@dataclass(frozen=True)
+class Arena:
+    systems: Mapping[str, Estimate]
+    standings: Sequence[Standing]
+    votes: int
+    first_wins: Estimate | None
+    position_bias: Estimate | None
+    effects: Mapping[str, Estimate]
+    """In rating points: of being first, and of being twice as long or as slow as the other."""
+    acceptance: Sequence[Acceptance]
+    warnings: Sequence[str]
+
+
+def rate(votes: Iterable[Vote], controls: Sequence[str] = CONTROLS) -> Arena:
+    names, every = _tabulated(votes)
+    rows = every[(every[:, 0] != every[:, 1]) & (every[:, 2:4].sum(1) > 0)]
+    if not len(rows):
+        raise InputError("no vote chooses between two different systems")
+    present, sides = np.unique(rows[:, :2].astype(np.intp), return_inverse=True)
+    names, (first, second), won = [names[one] for one in present], sides.reshape(-1, 2).T, rows[:, 2]
+    _check_they_meet(names, first, second)
+    warnings = [
+        f"Not rated: {counted(len(every) - len(rows), 'vote')} for neither, or with one system on both sides."
+    ]
+    warnings *= len(every) > len(rows)
+    leads = {"position": np.ones(len(rows)), "length": _lead(rows[:, 4:6]), "latency": _lead(rows[:, 6:8])}
+    used: dict[str, Floats] = {}
+    for name in (name for name in controls if leads[name].any()):
+        if ratings.is_confounded(first, second, len(names), np.transpose([*used.values(), leads[name]])):
+            warnings.append(
+                f"In these votes {name} cannot be told from the systems themselves, so it is not controlled."
+            )
+        else:
+            used[name] = leads[name]
+    values, covariance = ratings.fit(
+        first, second, len(names), np.reshape([*used.values()], (-1, len(rows))).T, won
+    )
+    errors = np.sqrt(np.diag(covariance))
+
+    def in_points(number: int, unit: float = 1, centre: float = 0) -> Estimate:
+        return around(
+            centre + values[number] * unit * _POINTS_IN_A_LOGIT, errors[number] * unit * _POINTS_IN_A_LOGIT
+        )
+
+    effects = {
+        name: in_points(number, 1 if name == "position" else _TWICE_AS_MUCH)
+        for number, name in enumerate(used, len(names))
+    }
+    games = np.bincount(first, minlength=len(names)) + np.bincount(second, minlength=len(names))
+    wins = np.bincount(first, won, len(names)) + np.bincount(second, 1 - won, len(names))
+    if extreme := [names[one] for one in np.flatnonzero((wins == 0) | (wins == games))]:
+        warnings.append(
+            f"These never lost or never won, so their ratings rest on the prior: {some_of(extreme)}."
+        )
+    order, ranks = np.argsort(-values[: len(names)], kind="stable"), _ranks(values[: len(names)], covariance)
+    decided, bias = won[won != 0.5], effects.get("position")
+    return Arena(
+        {names[one]: in_points(one, centre=_CENTRE) for one in order},
+        [Standing(names[one], int(games[one]), _rate(wins[one], games[one]), ranks[one]) for one in order],
+        len(rows),
+        _rate(decided.sum(), len(decided)) if len(decided) else None,
+        bias and Estimate(*expit(np.array([bias.value, bias.low, bias.high]) / _POINTS_IN_A_LOGIT).tolist()),
+        effects,
+        list(_acceptance(every)),
+        warnings,
+    )
+
+
+def _tabulated(votes: Iterable[Vote]) -> tuple[list[str], Floats]:
+    """A row for each: two systems' numbers, two wins, two lengths, two latencies and the wait."""
+    numbers, rows = dict[str, int](), array("d")
+    for vote in votes:
+        rows.extend([numbers.setdefault(name, len(numbers)) for name in vote.systems])
+        rows.extend((*vote.wins, *vote.lengths, *vote.latencies, vote.wait))
+        if len(numbers) > MOST_SYSTEMS:
+            raise InputError(f"the votes name more than {MOST_SYSTEMS:,} systems")
+    return list(numbers), np.array(rows).reshape(-1, 9)
+
+
+def _check_they_meet(names: Sequence[str], first: Integers, second: Integers) -> None:
+    islands = ratings.islands(first, second, len(names))
+    if islands.max():
+        groups = (
+            some_of([names[one] for one in np.flatnonzero(islands == island).tolist()], 6)
+            for island in range(islands.max() + 1)
+        )
+        raise InputError(
+            f"these {islands.max() + 1} groups of systems never meet, so no one scale can rate them: "
+            f"{some_of([f'({group})' for group in groups], 6)}. "
+            "Add votes between the groups, or rate each alone"
+        )
+
+
+def _lead(pairs: Floats) -> Floats:
+    """(first - second) / (first + second), which is 0 where either is unknown."""
+    total = pairs.sum(1)
+    return np.asarray(np.divide(pairs[:, 0] - pairs[:, 1], total, np.zeros(len(total)), where=total > 0))
+
+
+def _rate(wins: float, games: float) -> Estimate:
+    return wilson(float(wins / games), float(games))
+
+
+def _ranks(strengths: Floats, covariance: Floats) -> list[dict[str, int]]:
+    a, b = np.triu_indices(len(strengths), 1)
+    z = (strengths[a] - strengths[b]) / np.sqrt(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b])
+    differ = holm(2 * ndtr(-np.abs(z))) < LEVEL
+    beaten, beats = (
+        np.bincount(np.where(z > 0, *two)[differ], minlength=len(strengths)) for two in ((b, a), (a, b))
+    )
+    return [
+        {"best": int(1 + lost), "worst": int(len(strengths) - won)}
+        for lost, won in zip(beaten, beats, strict=True)
+    ]
+
+
+def _acceptance(votes: Floats) -> Iterator[Acceptance]:
+    """Each answer by its own latency; or, where only the wait is known, whether either was taken."""
+    seconds, taken = votes[:, 6:8].ravel(), votes[:, 2:4].ravel()
+    if np.isnan(seconds).all():
+        seconds, taken = votes[:, 8], votes[:, 2:4].sum(1)
+    seconds, taken = seconds[~np.isnan(seconds)], taken[~np.isnan(seconds)]
+    count = min(_MOST_BINS, max(1, len(seconds) // _FEWEST_IN_A_BIN))
+    bins = (
+        np.digitize(seconds, np.quantile(seconds, np.arange(1, count) / count), True)
+        if len(seconds)
+        else seconds
+    )
+    for within in (bins == number for number in np.unique(bins)):
+        times = seconds[within]
+        yield Acceptance(
+            float(times.min()), float(times.max()), len(times), _rate(taken[within].sum(), len(times))
+        )

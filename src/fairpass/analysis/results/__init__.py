@@ -1,0 +1,1 @@
+"""Many systems' results on the same tasks, and what they mean."""

@@ -1,0 +1,134 @@
+"""Whether a system does better on tasks from before its cutoff than their difficulty explains."""
+
+import dataclasses
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from fairpass.analysis.results.table import Results, estimate_of
+from fairpass.core.text import counted
+from fairpass.stats.arrays import Floats, Mask
+from fairpass.stats.intervals import Estimate
+from fairpass.stats.paired import LEVEL, holm
+from fairpass.stats.shifts import beyond_the_controls
+
+FEWEST_TASKS = 15
+ALL = "all"
+
+
+class Finding(StrEnum):
+    FLAGGED = "flagged"
+    NO_FALL = "no_fall"
+    LIKE_THE_CONTROLS = "like_the_controls"
+    TOO_FEW = "too_few"
+    NO_CONTROLS = "no_controls"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    before: Estimate | None
+    after: Estimate | None
+    tasks_before: int
+    tasks_after: int
+    finding: Finding
+    flagged: bool = False
+    controls_change: float | None = None
+    excess: Estimate | None = None
+    p: float | None = None
+
+
+@dataclass(frozen=True)
+class Contamination:
+    system: str
+    cutoff: str
+    controls: Sequence[str]
+    groups: Sequence[Group]
+    overall: Estimate | None
+    clean: Estimate | None
+    clean_tasks: int
+    warnings: Sequence[str]
+
+
+def contamination(
+    results: Results, system: int, cutoff: datetime.date, by: str | None, controls: Sequence[int] = ()
+) -> Contamination:
+    """By default every other system is a control."""
+    results.required_column("date")
+    dates, own = results.dates(), results.scores[system]
+    usable = np.array([day is not None for day in dates]) & ~np.isnan(own)
+    is_after = np.array([day is not None and day >= cutoff for day in dates])
+    others = [row for row in dict.fromkeys(controls or range(len(results.systems))) if row != system]
+    others = [row for row in others if _covers_both_sides(results.scores[row], usable, is_after)]
+    typical = _mean_of_controls(results.scores[others], is_after)
+    labels = np.array(results.required_column(by) if by else [ALL] * len(own))
+    groups = [
+        _group(name or "none", own[chosen], typical[chosen], is_after[chosen])
+        for name in sorted(set(labels[usable].tolist()))
+        for chosen in [usable & (labels == name)]
+    ]
+    warnings = list(results.warnings)
+    if left_out := int((~usable).sum()):
+        warnings.append(f"Left out: {counted(left_out, 'task')} with no date, or no pass or fail.")
+    return Contamination(
+        results.names[system],
+        cutoff.isoformat(),
+        [results.names[row] for row in others],
+        list(_with_flags(groups)),
+        estimate_of(own),
+        estimate_of(own[is_after]),
+        int((usable & is_after).sum()),
+        warnings,
+    )
+
+
+def _covers_both_sides(scores: Floats, usable: Mask, is_after: Mask) -> bool:
+    return all((~np.isnan(scores[usable & side])).any() for side in (is_after, ~is_after))
+
+
+def _mean_of_controls(scores: Floats, is_after: Mask) -> Floats:
+    """Where a control lacks a task, its mean on that side of the cutoff stands in for it.
+
+    Otherwise a strong control that stopped early would make the later tasks look harder.
+    """
+    typical = np.full(scores.shape[1], np.nan)
+    for side in (is_after, ~is_after) if len(scores) else ():
+        part = scores[:, side]
+        filled = np.where(np.isnan(part), np.nanmean(part, 1, keepdims=True), part)
+        typical[side] = np.where(np.isnan(part).all(0), np.nan, filled.mean(0))
+    return typical
+
+
+def _group(name: str, own: Floats, controls: Floats, is_after: Mask) -> Group:
+    before, after = own[~is_after], own[is_after]
+    group = Group(name, estimate_of(before), estimate_of(after), len(before), len(after), Finding.TOO_FEW)
+    if min(len(before), len(after)) < FEWEST_TASKS:
+        return group
+    has_a_control = ~np.isnan(controls)
+    own, controls, is_after = own[has_a_control], controls[has_a_control], is_after[has_a_control]
+    if min(is_after.sum(), (~is_after).sum()) < FEWEST_TASKS:
+        return dataclasses.replace(group, finding=Finding.NO_CONTROLS)
+    excess, p = beyond_the_controls(own, controls, is_after)
+    return dataclasses.replace(
+        group,
+        finding=Finding.LIKE_THE_CONTROLS if after.mean() < before.mean() else Finding.NO_FALL,
+        controls_change=float(controls[is_after].mean() - controls[~is_after].mean()),
+        excess=excess,
+        p=p,
+    )
+
+
+def _with_flags(groups: Sequence[Group]) -> Iterator[Group]:
+    values = iter(holm(np.array([group.p for group in groups if group.p is not None])).tolist())
+    for group in groups:
+        if group.excess is None:
+            yield group
+            continue
+        p = next(values)
+        flagged = group.finding == Finding.LIKE_THE_CONTROLS and group.excess.value < 0 and p < LEVEL
+        yield dataclasses.replace(
+            group, p=p, flagged=flagged, finding=Finding.FLAGGED if flagged else group.finding
+        )

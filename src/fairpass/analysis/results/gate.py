@@ -1,0 +1,37 @@
+"""Whether any system is worse than a baseline, for a CI job."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairpass.analysis.results.comparison import Pair, corrected, pairs_with
+from fairpass.analysis.results.table import Results
+
+
+@dataclass(frozen=True)
+class Gate:
+    baseline: str
+    margin: float | None
+    passed: bool
+    failures: Sequence[str]
+    pairs: Sequence[Pair]
+
+
+def gate(results: Results, baseline: int, margin: float | None, cluster_by: str | None) -> Gate:
+    """On the baseline's tasks. What another system lacks counts as failed, or a crash would pass."""
+    results = results.on_tasks(results.cells.graded[baseline] > 0)
+    # Unless the baseline has as many errors on that task.
+    counted = np.minimum(1, results.cells.graded / results.cells.graded[baseline])
+    cells = results.cells._replace(score=np.nan_to_num(results.scores) * counted)
+    results = dataclasses.replace(results, cells=cells)
+    _, clusters = results.clusters(cluster_by) or ("", None)
+    others = [row for row in range(len(results.systems)) if row != baseline]
+    pairs = corrected([pair for row in others for pair in pairs_with(results, row, [baseline], clusters)])
+    failures = [
+        pair.a
+        for pair in pairs
+        if (pair.differs and pair.difference.value < 0 if margin is None else pair.difference.low < -margin)
+    ]
+    return Gate(results.names[baseline], margin, not failures, failures, pairs)

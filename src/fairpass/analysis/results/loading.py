@@ -1,0 +1,201 @@
+"""Joins runs and tables into one set of results."""
+
+import dataclasses
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpass.analysis.results.sheets import Sheet, check_size, sheet_of_file, sheet_of_run
+from fairpass.analysis.results.table import Cells, Results, System, Task, repository_in
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted, some_of
+from fairpass.formats.dates import order_in, parse_date
+from fairpass.formats.ids import TaskIds
+from fairpass.formats.records import suffix_of
+from fairpass.formats.scores import name_of
+from fairpass.formats.tables import TABLE_SUFFIXES
+from fairpass.store.database import FILE_NAME
+
+
+class Choice(NamedTuple):
+    """Which of the results count, and how they are read."""
+
+    columns: Mapping[str, str] = {}
+    systems: Sequence[str] = ()
+    only: Sequence[str] = ()
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    adjusted: bool = False
+
+
+class NothingGraded(InputError):
+    pass
+
+
+def load(sources: Sequence[Path], choice: Choice) -> Results:
+    warnings: list[str] = []
+    distinct = {source.resolve(): source for source in sources}.values()
+    sheets = [sheet for source in distinct for sheet in _sheets_in(source, choice.columns, warnings)]
+    if not any(sheet.systems for sheet in sheets):
+        raise InputError(
+            f"{sources[0]} has no row for each system and task. "
+            "A table of systems and their dates can only go beside one that has"
+        )
+    results = _narrowed(_joined(sheets), choice)
+    has_scores = results.cells.graded.sum(1) > 0
+    if not has_scores.any():
+        raise NothingGraded("none of the chosen tasks has a pass or a fail")
+    if idle := [name for name, has in zip(results.names, has_scores, strict=True) if not has]:
+        warnings.append(f"Left out, having no pass or fail on these tasks: {some_of(idle)}.")
+    warnings += _about_versions(sheets)
+    warnings += (warning for sheet in sheets for warning in sheet.warnings)
+    return dataclasses.replace(results.of_systems(np.flatnonzero(has_scores).tolist()), warnings=warnings)
+
+
+def runs_in(sources: Sequence[Path]) -> list[Path]:
+    within = (one for source in sources for one in ([source] if _run_at(source) else _entries_of(source)))
+    return list({run.resolve(): run for one in within if (run := _run_at(one))}.values())
+
+
+def _run_at(path: Path) -> Path | None:
+    return path.parent if path.name == FILE_NAME else path if (path / FILE_NAME).exists() else None
+
+
+def _entries_of(folder: Path) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [
+        one for one in entries if _run_at(one) or (suffix_of(one) in TABLE_SUFFIXES and one.name[0] != ".")
+    ]
+
+
+def _sheets_in(source: Path, columns: Mapping[str, str], warnings: list[str]) -> Iterator[Sheet]:
+    if run := _run_at(source):
+        yield sheet_of_run(run)
+    elif not source.is_dir():
+        yield sheet_of_file(source, columns)
+    else:
+        within = _entries_of(source)
+        failures = []
+        for one in within:
+            try:
+                yield from _sheets_in(one, columns, warnings)
+            except InputError as error:
+                failures.append(error)
+        if len(failures) == len(within):
+            raise failures[0] if failures else InputError(f"{source} holds no run and no table")
+        warnings += (f"Left out {error}." for error in failures)
+
+
+def _joined(sheets: Sequence[Sheet]) -> Results:
+    tasks, places = _tasks_of(sheets)
+    systems = _systems_of(sheets)
+    check_size(len(systems), len(tasks), "together")
+    shape = (len(systems), len(tasks))
+    cells, top = Cells(*(np.full(shape, np.nan) for _ in Cells._fields)), 0
+    cells.graded[:] = 0
+    for sheet, columns in zip(sheets, places, strict=True):
+        rows = slice(top, top := top + len(sheet.systems))
+        if sheet.totals and len(tasks) <= max(sheet.totals.values()):
+            cells.score[rows], cells.adjusted[rows], cells.graded[rows] = 0, 0, 1
+        for whole, part in zip(cells, sheet.cells(), strict=True):
+            whole[rows, columns] = part
+    return Results(systems, tasks, cells)
+
+
+def _tasks_of(sheets: Sequence[Sheet]) -> tuple[list[Task], list[list[int]]]:
+    """All of them, and the place among those of each sheet's own. Two tools may spell one id in two ways."""
+    tasks, numbers, places = list[Task](), dict[str, int](), []
+    for sheet in sheets:
+        earlier, own = TaskIds(numbers), list[int]()
+        for task_id, traits, where in zip(sheet.tasks, sheet.traits, sheet.places, strict=True):
+            found = earlier.find(task_id)
+            own.append(
+                numbers.setdefault(task_id if found is None or found in sheet.tasks else found, len(numbers))
+            )
+            if own[-1] == len(tasks):
+                repo = repository_in(task_id)
+                tasks.append(Task(task_id, {"repo": repo} | traits if repo else traits, where))
+            elif traits.keys() - (known := tasks[own[-1]]).traits.keys():
+                tasks[own[-1]] = known._replace(traits={**traits, **known.traits})
+        places.append(own)
+    total = max((total for sheet in sheets for total in sheet.totals.values()), default=0)
+    return tasks + [Task(f"unlisted task {n + 1}", {}, "") for n in range(total - len(tasks))], places
+
+
+def _systems_of(sheets: Sequence[Sheet]) -> list[System]:
+    """A name that two sources have is told apart by its source."""
+    times = Counter(name for sheet in sheets for name in sheet.systems)
+    dates = _dates_in(sheets)
+
+    def unique(name: str, source: Path) -> str:
+        if times[name] == 1:
+            return name
+        return str(source) if name in (source.resolve().name, name_of(source)) else f"{name} ({source})"
+
+    return [
+        System(
+            unique(name, sheet.source),
+            sheet.model,
+            dates.get(name) or _date_in_the_name(name),
+            sheet.source if sheet.is_a_run else None,
+        )
+        for sheet in sheets
+        for name in sheet.systems
+    ]
+
+
+def _dates_in(sheets: Sequence[Sheet]) -> dict[str, datetime.date]:
+    dates = {}
+    for sheet in sheets:
+        day_first = order_in(one.date for one in sheet.dates.values())
+        for name, written, where in (one for one in sheet.dates.values() if one.date):
+            try:
+                dates[name] = parse_date(written, day_first)
+            except ValueError as error:
+                raise InputError(f"{where}: {error}") from None
+    return dates
+
+
+def _date_in_the_name(name: str) -> datetime.date | None:
+    """SWE-bench's leaderboard starts each with one."""
+    with suppress(ValueError):
+        if found := re.match(r"20\d\d-?\d\d-?\d\d(?!\d)", name):
+            return datetime.date.fromisoformat(found[0])
+    return None
+
+
+def _narrowed(results: Results, choice: Choice) -> Results:
+    if choice.adjusted:
+        results = dataclasses.replace(results, cells=results.cells._replace(score=results.cells.adjusted))
+    if choice.systems:
+        results = results.of_systems(map(results.find, choice.systems))
+    if choice.only:
+        known = TaskIds(task.id for task in results.tasks)
+        if unknown := [task_id for task_id in choice.only if known.find(task_id) is None]:
+            raise InputError(f"--only names tasks that the results lack: {some_of(unknown)}")
+        results = results.on_tasks(results.among(choice.only))
+    if choice.since or choice.until:
+        results.required_column("date")
+        first, last = choice.since or datetime.date.min, choice.until or datetime.date.max
+        results = results.on_tasks(
+            np.array([day is not None and first <= day <= last for day in results.dates()])
+        )
+    return results
+
+
+def _about_versions(sheets: Sequence[Sheet]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    changed = {
+        task_id: None
+        for sheet in sheets
+        for task_id, version in sheet.versions.items()
+        if first.setdefault(task_id, version) != version
+    }
+    if changed:
+        yield f"The runs have different tests for {counted(len(changed), 'task')}: {some_of(list(changed))}."

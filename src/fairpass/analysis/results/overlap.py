@@ -1,0 +1,87 @@
+"""The tasks whose text or reference is in a corpus."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+from fairpass.analysis.results.passages import SHORTEST, Index, letters_of
+from fairpass.core.errors import InputError
+from fairpass.core.task import Task
+from fairpass.core.text import some_of
+from fairpass.formats.corpus import UNREADABLE, Piece, files_under, pieces_of
+from fairpass.formats.native import task_from_json
+from fairpass.kinds.common import exhibits
+from fairpass.store import database
+from fairpass.store.store import Store
+
+_CLEARLY_MORE = 0.05
+
+
+@dataclass(frozen=True)
+class Match:
+    task_id: str
+    part: str
+    share: float
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Overlap:
+    tasks: Sequence[str]
+    matches: Sequence[Match]
+    searched: int
+    too_short: Sequence[str]
+    files: int
+    bytes: int
+    unread: Sequence[str]
+
+
+def overlap(tasks: Iterable[Task], corpus: Sequence[Path], progress: Callable[[int], None]) -> Overlap:
+    """For each text, the place that has most of it. `progress` is told of the bytes read."""
+    parts = [(task.id, part, text) for task in tasks for part, text in _parts_of(task)]
+    index, best = Index([text for *_, text in parts]), dict[int, Match]()
+    files, size, unread = 0, 0, []
+    for file in files_under(corpus):
+        try:
+            for piece in pieces_of(file):
+                ends: list[int] = []
+                for text, share, start in index.hits_in(letters_of(piece.text)):
+                    if text not in best or share > best[text].share + _CLEARLY_MORE:
+                        ends = ends or _ends_of_lines(piece)
+                        line = piece.first_line + bisect_right(ends, start)
+                        best[text] = Match(*parts[text][:2], round(share, 3), str(file), line)
+                progress(size := size + piece.new_bytes)
+            files += 1
+        except UNREADABLE as error:
+            unread.append(f"{file} ({getattr(error, 'strerror', None) or error})")
+    if not size:
+        raise InputError(f"--corpus has no text that can be read{': ' * bool(unread)}{some_of(unread)}")
+    ids = dict.fromkeys(task_id for task_id, *_ in parts)
+    findable = {task_id for (task_id, *_), size in zip(parts, index.sizes, strict=False) if size >= SHORTEST}
+    matches = [best[text] for text in sorted(best)]
+    found = list(dict.fromkeys(match.task_id for match in matches))
+    return Overlap(found, matches, len(ids), [one for one in ids if one not in findable], files, size, unread)
+
+
+def tasks_of_run(folder: Path) -> Iterator[Task]:
+    with database.for_reading(folder) as connection:
+        store = Store(connection)
+        yield from (task_from_json(store.task_json(stored)) for stored in store.tasks())
+
+
+def _parts_of(task: Task) -> Iterator[tuple[str, str]]:
+    yield "text", max(task.request, task.starter, key=len)
+    reference = task.reference or ""
+    if task.scorer.prompt(task).files_key:  # What a patch leaves alone was public before the task was.
+        yield "reference", "\n".join(re.findall(r"(?m)^\+(?!\+\+ )(.*)", reference))
+    else:
+        file = exhibits.written(reference, task.starter)
+        yield "reference", "\n".join(file.lines[number] for number in sorted(file.added))
+
+
+def _ends_of_lines(piece: Piece) -> list[int]:
+    return list(accumulate(len(letters_of(line)) for line in piece.text.split(b"\n")))

@@ -1,0 +1,154 @@
+"""What one run or one file says, as compactly as it can be kept until all are read."""
+
+import json
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fairpass.analysis.results.table import Cells
+from fairpass.core.content import content_key, long_integers
+from fairpass.core.errors import InputError
+from fairpass.core.hacks import are_hacks
+from fairpass.core.text import some_of
+from fairpass.formats.scores import ABOUT_THE_TASK, Score, SystemDate, Unlisted, read_scores
+from fairpass.formats.tables import bare
+from fairpass.stats.arrays import Floats
+from fairpass.store import database
+from fairpass.store.store import Store
+
+MOST_CELLS = 20_000_000
+_LONGEST_TRAIT = 200
+
+
+class Sheet:
+    def __init__(self, source: Path) -> None:
+        self.source, self.model, self.is_a_run = source, "", False
+        self.systems: dict[str, int] = {}
+        self.tasks: dict[str, int] = {}
+        self.places: list[str] = []
+        self.traits: list[dict[str, str]] = []
+        self.versions: dict[str, str] = {}
+        """Of each task of a run, a hash of its tests."""
+        self.dates: dict[str, SystemDate] = {}
+        self.totals: dict[str, int] = {}
+        self.warnings: list[str] = []
+        self._said: dict[str, Counter[tuple[int, str]]] = {name: Counter() for name in ABOUT_THE_TASK}
+        self._unsteady: set[str] = set()
+        self._rows = array("d")
+
+    def add(self, entry: Score | SystemDate | Unlisted) -> None:
+        if isinstance(entry, SystemDate):
+            self.dates[entry.system] = entry
+        elif isinstance(entry, Unlisted):
+            check_size(1, entry.tasks_in_all, str(self.source))
+            self.totals[entry.system] = entry.tasks_in_all
+        else:
+            system = self.systems.setdefault(entry.system, len(self.systems))
+            task = self.add_task(entry.task, entry.traits, entry.where)
+            check_size(len(self.systems), len(self.tasks), entry.where)
+            adjusted = entry.score * (not entry.is_hack)
+            self._rows.extend((system, task, entry.score, adjusted, entry.dollars, entry.seconds))
+
+    def add_task(self, task_id: str, traits: Mapping[str, Any], where: str) -> int:
+        number = self.tasks.setdefault(task_id, len(self.tasks))
+        if number == len(self.places):
+            self.places.append(where)
+            self.traits.append({})
+        known = self.traits[number]
+        for name, value in traits.items():
+            if name in self._unsteady or value is None or isinstance(value, list | dict):
+                continue
+            text = str(value).strip()[:_LONGEST_TRAIT]
+            if text and name in self._said:
+                self._said[name][number, text] += 1
+            elif text and known.setdefault(name, text).casefold() != text.casefold():
+                self._unsteady.add(name)
+        return number
+
+    def settled(self) -> Self:
+        """Where a task's rows disagree, the commonest value stands, unless that is so of most tasks."""
+        for name, said in self._said.items():
+            for (task, text), _ in sorted(said.items(), key=lambda pair: (-pair[1], pair[0])):
+                self.traits[task].setdefault(name, text)
+            disputed = {task for task, text in said if text.casefold() != self.traits[task][name].casefold()}
+            if 2 * len(disputed) > len(self.tasks):
+                self._unsteady.add(name)
+                self.warnings.append(f"{self.source}: its {name} varies within a task, so it is not used.")
+            elif disputed:
+                ids = some_of([task_id for task_id, task in self.tasks.items() if task in disputed])
+                self.warnings.append(f"The rows of {ids} disagree on the {name}, so the commonest is used.")
+        self.traits = [
+            {name: text for name, text in traits.items() if name not in self._unsteady}
+            for traits in self.traits
+        ]
+        return self
+
+    def cells(self) -> Cells:
+        """Several rows of one system and task are its samples."""
+        rows, shape = np.array(self._rows).reshape(-1, 6), (len(self.systems), len(self.tasks))
+        places = (rows[:, 0] * shape[1] + rows[:, 1]).astype(np.intp)
+
+        def mean_of(values: Floats) -> Floats:
+            known = ~np.isnan(values)
+            sums = np.bincount(places[known], values[known], math.prod(shape))
+            counts = np.bincount(places[known], minlength=math.prod(shape))
+            return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).reshape(shape)
+
+        score, adjusted, dollars, seconds = map(mean_of, rows.T[2:])
+        return Cells(score, adjusted, dollars, seconds, np.nan_to_num(mean_of(1.0 - np.isnan(rows[:, 2]))))
+
+
+def check_size(systems: int, tasks: int, where: str) -> None:
+    if systems * tasks > MOST_CELLS:
+        raise InputError(
+            f"{where}: {systems:,} systems on {tasks:,} tasks make more than {MOST_CELLS:,} scores"
+        )
+
+
+def sheet_of_file(file: Path, columns: Mapping[str, str]) -> Sheet:
+    sheet = Sheet(file)
+    for entry in read_scores(file, columns):
+        sheet.add(entry)
+    if not (sheet.systems or sheet.dates):
+        raise InputError(f"{file} has no rows")
+    return sheet.settled()
+
+
+def sheet_of_run(folder: Path) -> Sheet:
+    sheet, name = Sheet(folder), folder.resolve().name
+    sheet.is_a_run, sheet.systems[name] = True, 0
+    with long_integers(), database.for_reading(folder) as connection:
+        store = Store(connection)
+        sheet.model = store.facts().get("solver", {}).get("model", "")
+        for stored in store.tasks():
+            task = json.loads(store.task_json(stored))
+            sheet.versions[stored.id] = content_key(json.dumps(task["scorer"]))
+            sheet.add_task(stored.id, dict(_traits_of(task)), str(folder))
+        for one in store.results():
+            score = math.nan if one.outcome == "error" else one.outcome == "pass"
+            dollars, seconds = (_amount(one.usage or one.extra, key) for key in ("dollars", "seconds"))
+            sheet.add(
+                Score(name, one.task_id, score, str(folder), {}, are_hacks(one.flags), dollars, seconds)
+            )
+    return sheet.settled()
+
+
+def _traits_of(task: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    yield from ((bare(name), value) for name, value in task.get("tags", {}).items())
+    yield from ((name, task[name]) for name in ("date", "group") if task.get(name))
+    yield "kind", task["scorer"]["kind"]
+    if task["scorer"]["kind"] == "repo":
+        yield "repo", task.get("group")
+
+
+def _amount(facts: Mapping[str, Any], name: str) -> float:
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        if 0 <= (amount := float(facts[name])) < math.inf:
+            return amount
+    return math.nan

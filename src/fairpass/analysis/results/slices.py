@@ -1,0 +1,61 @@
+"""Scores on parts of the tasks: by date, by group and by difficulty."""
+
+import datetime
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpass.analysis.results.table import Results, estimate_of
+from fairpass.stats.intervals import Estimate
+
+_MOST_PARTS = 14
+_LEVELS = ("introductory", "easy", "interview", "medium", "competition", "hard")
+_OTHERS = "all others"
+
+
+class Slice(NamedTuple):
+    name: str
+    tasks: int
+    scores: list[Estimate | None]
+    """One for each system."""
+
+
+def by_date(results: Results) -> list[Slice]:
+    """In months, quarters or years, whichever are not too many. An empty period keeps its place."""
+    months = [12 * day.year + day.month - 1 if day else 0 for day in results.dates()]
+    if not (known := list(filter(None, months))):
+        return []
+    step = next((step for step in (1, 3, 12) if max(known) // step - min(known) // step < _MOST_PARTS), 12)
+    first = max(min(known) // step, max(known) // step - 2 * _MOST_PARTS)
+    names = [_period(number * step, step) for number in range(first, max(known) // step + 1)]
+    return _slices(results, [_period(month, step) if month else "" for month in months], names)
+
+
+def by_columns(results: Results) -> Iterator[tuple[str, list[Slice]]]:
+    seen = []
+    for column in ("difficulty", "repo", "group", "kind"):
+        values = results.column(column)
+        sizes = Counter(filter(None, values))
+        if len(sizes) > 1 and values not in seen:
+            seen.append(values)
+            names = [name for name, _ in sizes.most_common(_MOST_PARTS)]
+            names.sort(
+                key=lambda name: _LEVELS.index(name.lower()) if name.lower() in _LEVELS else len(_LEVELS)
+            )
+            labels = [value if value in names else _OTHERS for value in values]
+            yield column, _slices(results, labels, names + [_OTHERS] * (_OTHERS in labels))
+
+
+def _slices(results: Results, labels: Sequence[str], names: Sequence[str]) -> list[Slice]:
+    chosen = (np.array(labels) == name for name in names)
+    return [
+        Slice(name, int(tasks.sum()), [estimate_of(row[tasks]) for row in results.scores])
+        for name, tasks in zip(names, chosen, strict=True)
+    ]
+
+
+def _period(month: int, step: int) -> str:
+    day = datetime.date(month // 12, month % 12 + 1, 1)
+    return {1: f"{day:%b %Y}", 3: f"Q{month % 12 // 3 + 1} {day.year}", 12: str(day.year)}[step]

@@ -1,0 +1,139 @@
+"""Chooses a few tasks that stand for all, and tries that out on systems which it has not seen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from scipy.special import stdtr
+
+from fairpass.analysis.results.table import Results
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted
+from fairpass.formats.subsets import Item, Subset
+from fairpass.stats import anchors, irt
+from fairpass.stats.arrays import Floats, Integers
+from fairpass.stats.intervals import Z
+from fairpass.stats.paired import LEVEL
+
+FEWEST_SYSTEMS, MOST_TASKS = 5, 5000
+_FOLDS, _RANDOM_SUBSETS = 5, 200
+_NEWEST_SHARE = 1 / 4
+_LEAST_WIDENING = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Errors are mean absolute ones."""
+
+    systems: int
+    error: float
+    random_error: float
+
+
+@dataclass(frozen=True)
+class Chosen:
+    file: str
+    tasks: Sequence[str]
+    of_tasks: int
+    systems: int
+    held_out: Mapping[str, Trial]
+    unsolved: Sequence[str]
+    inverted: Sequence[Mapping[str, object]]
+    warnings: Sequence[str]
+
+
+def choose(results: Results, size: int, seed: int, file: str) -> tuple[Subset, Chosen]:
+    results = results.on_tasks(results.cells.graded.sum(0) > 0)
+    scores, ids = results.scores, [task.id for task in results.tasks]
+    if len(scores) < FEWEST_SYSTEMS:
+        raise InputError(
+            f"a subset needs the results of {FEWEST_SYSTEMS} systems or more, and there are {len(scores)}"
+        )
+    if size >= len(ids) or size > MOST_TASKS:
+        raise InputError(
+            f"--size must be less than the {counted(len(ids), 'task')}, and at most {MOST_TASKS:,}"
+        )
+    chance, trials, surprises = np.random.default_rng(seed), {}, []
+    for name, parts in _splits(results, chance):
+        errors, spreads = np.concatenate([_errors_on(part, scores, size) for part in parts], 1)
+        at_random = _error_at_random(scores[np.concatenate(parts)], size, chance)
+        trials[name] = Trial(len(errors), float(np.abs(errors).mean()), at_random)
+        surprises += (np.abs(errors) / spreads).tolist()
+    items, chosen = _fitted(scores, size)
+    subset = Subset(
+        tasks=[ids[one] for one in chosen],
+        fitted_to=results.names,
+        widening=round(_widening(np.array(surprises)), 3),
+        items=[
+            Item(id=task_id, discrimination=round(a, 4), difficulty=round(b, 4))
+            for task_id, a, b in zip(
+                ids, items.discrimination.tolist(), items.difficulty.tolist(), strict=True
+            )
+        ],
+    )
+    unsolved = [ids[one] for one in np.flatnonzero(np.nansum(scores, 0) == 0)]
+    warnings = [*results.warnings, *results.about_gaps()]
+    if any(one.error >= one.random_error for one in trials.values()):
+        warnings.append(
+            "On held-out systems a random subset does as well. The results of more systems would help."
+        )
+    return subset, Chosen(
+        file, subset.tasks, len(ids), len(scores), trials, unsolved, _inverted(results), warnings
+    )
+
+
+def _fitted(scores: Floats, size: int) -> tuple[irt.Items, Integers]:
+    items, abilities = irt.fit(scores)
+    return items, anchors.choose(items, abilities, scores, size)
+
+
+def _splits(results: Results, chance: np.random.Generator) -> Iterator[tuple[str, list[Integers]]]:
+    yield "folds", np.array_split(chance.permutation(len(results.systems)), _FOLDS)
+    dates = [system.date for system in results.systems if system.date]
+    if len(dates) == len(results.systems) and len(set(dates)) > 1:
+        oldest_first = np.argsort(np.array(dates), kind="stable")
+        yield "newest", [oldest_first[-ceil(_NEWEST_SHARE * len(dates)) :]]
+
+
+def _errors_on(held_out: Integers, scores: Floats, size: int) -> Floats:
+    """Each one's error, and the standard error that the model gave it."""
+    items, chosen = _fitted(np.delete(scores, held_out, 0), size)
+    seen = np.full((len(held_out), scores.shape[1]), np.nan)
+    seen[:, chosen] = scores[held_out][:, chosen]
+    estimates, spreads = irt.full_score(items, seen)
+    # Where a system lacks some tasks, the truth is itself an estimate.
+    truths, _ = irt.full_score(items, scores[held_out])
+    return np.array([estimates - truths, np.maximum(spreads, 1e-9)])
+
+
+def _error_at_random(scores: Floats, size: int, chance: np.random.Generator) -> float:
+    errors = [
+        abs(chance.choice(known, min(size, len(known)), replace=False).mean() - known.mean())
+        for known in (row[~np.isnan(row)] for row in scores)
+        for _ in range(_RANDOM_SUBSETS)
+    ]
+    return float(np.mean(errors))
+
+
+def _widening(surprises: Floats) -> float:
+    """Enough for their spread, and for all but a twentieth of them."""
+    needed = max(np.sqrt((surprises**2).mean()), np.quantile(surprises, 1 - LEVEL) / Z)
+    return float(np.clip(needed, _LEAST_WIDENING, 1000))
+
+
+def _inverted(results: Results) -> list[Mapping[str, object]]:
+    """Tasks whose scores fall as the systems' scores on the other tasks rise, by a one-sided test."""
+    scores, known = results.scores, ~np.isnan(results.scores)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rest = (np.nansum(scores, 1, keepdims=True) - scores) / (known.sum(1, keepdims=True) - 1)
+        own, rest = (
+            np.nan_to_num(one - np.nansum(one, 0) / known.sum(0)).round(12) for one in (scores, rest)
+        )
+        r = np.clip((own * rest).sum(0) / np.sqrt((own**2).sum(0) * (rest**2).sum(0)), -1, 1)
+        degrees = known.sum(0) - 2
+        p = stdtr(degrees, r * np.sqrt(degrees / (1 - r**2)))
+    return [
+        {"task_id": results.tasks[one].id, "correlation": float(r[one]), "p": float(p[one])}
+        for one in sorted(np.flatnonzero(p < LEVEL).tolist(), key=lambda one: r[one])
+    ]

@@ -1,0 +1,151 @@
+"""A score for each system and task, whatever it was read from."""
+
+import dataclasses
+import datetime
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted, some_of
+from fairpass.formats.dates import order_in, parse_date
+from fairpass.formats.ids import TaskIds
+from fairpass.formats.tables import bare
+from fairpass.stats.arrays import Floats, Integers, Mask
+from fairpass.stats.intervals import Estimate, mean_score
+
+_FEWEST_GROUPS_TO_CLUSTER = 5
+
+
+class System(NamedTuple):
+    name: str
+    model: str = ""
+    date: datetime.date | None = None
+    run: Path | None = None
+
+
+class Task(NamedTuple):
+    id: str
+    traits: Mapping[str, str]
+    where: str
+
+
+class Cells(NamedTuple):
+    """Each has a row for each system and a column for each task. All but `graded` may hold NaN."""
+
+    score: Floats
+    adjusted: Floats
+    dollars: Floats
+    seconds: Floats
+    graded: Floats
+    """The share of the samples that passed or failed."""
+
+
+@dataclass(frozen=True)
+class Results:
+    systems: Sequence[System]
+    tasks: Sequence[Task]
+    cells: Cells
+    warnings: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [system.name for system in self.systems]
+
+    @property
+    def scores(self) -> Floats:
+        return self.cells.score
+
+    def find(self, written: str) -> int:
+        """By its name, its model's, or a part of its name that no other has."""
+        wanted, names = written.strip().casefold(), self.names
+        for fits in (
+            [name == written for name in names],
+            [
+                wanted in (one.name.casefold(), one.model.casefold()) or one.run == Path(written)
+                for one in self.systems
+            ],
+            [wanted in name.casefold() for name in names],
+        ):
+            if len(found := np.flatnonzero(fits)) == 1:
+                return int(found[0])
+            if len(found):
+                raise InputError(f"{written!r} could be {some_of([names[one] for one in found], 6)}")
+        raise InputError(f"no system is called {written!r}; there are {some_of(names, 6)}")
+
+    def of_systems(self, rows: Iterable[int]) -> Self:
+        """Without the tasks that none of them has."""
+        rows = list(dict.fromkeys(rows))
+        cells = Cells(*(one[rows] for one in self.cells))
+        chosen = dataclasses.replace(self, systems=[self.systems[row] for row in rows], cells=cells)
+        return chosen.on_tasks((cells.graded.sum(0) > 0) | (self.cells.graded.sum(0) == 0))
+
+    def on_tasks(self, kept: Mask) -> Self:
+        tasks = [task for task, is_kept in zip(self.tasks, kept, strict=True) if is_kept]
+        return dataclasses.replace(self, tasks=tasks, cells=Cells(*(one[:, kept] for one in self.cells)))
+
+    def among(self, ids: Iterable[str]) -> Mask:
+        known = TaskIds(task.id for task in self.tasks)
+        wanted = set(map(known.find, ids))
+        return np.array([task.id in wanted for task in self.tasks])
+
+    def column(self, name: str) -> list[str]:
+        """Empty for a task that lacks it. `Easy` and `easy` are one value."""
+        values, spellings = (task.traits.get(bare(name), "") for task in self.tasks), dict[str, str]()
+        return [spellings.setdefault(value.casefold(), value) for value in values]
+
+    def required_column(self, name: str) -> list[str]:
+        if not any(values := self.column(name)):
+            known = sorted({name for task in self.tasks for name in task.traits})
+            raise InputError(f"the tasks have no {name!r}; they have {some_of(known, 12) or 'only ids'}")
+        return values
+
+    def dates(self) -> list[datetime.date | None]:
+        written = self.column("date")
+        day_first, days = order_in(written), dict[str, datetime.date]()
+        for task, text in zip(self.tasks, written, strict=True):
+            try:
+                if text and text not in days:
+                    days[text] = parse_date(text, day_first)
+            except ValueError as error:
+                raise InputError(f"{task.where}: {error}") from None
+        return list(map(days.get, written))
+
+    def clusters(self, by: str | None = None) -> tuple[str, Integers] | None:
+        """By default their repositories, or else their groups if there are many."""
+        if by is not None:
+            return None if by.lower() == "none" else (by, _numbered(self.required_column(by)))
+        for name, fewest in (("repo", 2), ("group", _FEWEST_GROUPS_TO_CLUSTER)):
+            values = self.column(name)
+            if fewest <= len(set(values) - {""}) and len(set(numbers := _numbered(values))) < len(values):
+                return name, numbers
+        return None
+
+    def about_gaps(self) -> list[str]:
+        gaps = (self.cells.graded < 1).sum(1)
+        lacking = [f"{name} ({gap:,})" for name, gap in zip(self.names, gaps, strict=True) if gap]
+        tasks = counted(len(self.tasks), "task")
+        return [f"Some of the {tasks} have errors, or no result, for {some_of(lacking)}."] * bool(lacking)
+
+
+def estimate_of(scores: Floats) -> Estimate | None:
+    known = scores[~np.isnan(scores)]
+    return mean_score(known.tolist()) if len(known) else None
+
+
+def repository_in(task_id: str) -> str:
+    """As in SWE-bench's `owner__name-123`, and in SWE-smith's and GSO's ids."""
+    found = re.fullmatch(
+        r"([\w.-]+)__([\w.-]+)-(?:\d+|[0-9a-f]{7,})|([\w-]+)__([\w.-]+?)\.[0-9a-f]{8}\..+", task_id[:300]
+    )
+    return "/".join(filter(None, found.groups())) if found else ""
+
+
+def _numbered(values: Sequence[str]) -> Integers:
+    """A task with no value is a cluster of its own."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value or place, len(numbers)) for place, value in enumerate(values)])

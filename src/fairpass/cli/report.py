@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fairpass.cli import results
+from fairpass.core.errors import InputError
+from fairpass.core.text import printable
+
+
+def report(
+    sources: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, audits, or tables of results.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the page.")] = Path("report.html"),
+    title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+    systems: results.Systems = None,
+    columns: results.Columns = None,
+) -> None:
+    """Write one HTML page, which works offline, of runs, comparisons and audits."""
+    from fairpass.analysis.results.loading import Choice
+    from fairpass.report.page.building import write_page
+
+    results.check_replaceable(out, sources)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out must be a file whose name ends in .html, not {out}")
+    write_page(sources, out, Choice(results.parse_columns(columns), results.listed(systems)), title)
+    print(printable(f"The report is in {out}"))

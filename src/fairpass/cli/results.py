@@ -1,0 +1,80 @@
+"""What the commands that read results have in common."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from fairpass.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fairpass.analysis.results.table import Results
+
+Sources = Annotated[
+    list[Path], Argument(metavar="RESULTS...", help="Runs, or tables with a row for each system and task.")
+]
+Columns = Annotated[
+    list[str] | None, Option(metavar="ROLE=NAME", help="Name a table's columns, as in task=problem,score=ok.")
+]
+Systems = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Only these systems. A part of a name will do.")
+]
+Only = Annotated[
+    list[str] | None, Option(metavar="ID,ID", help="Only these tasks, or those of a subset's file.")
+]
+Adjusted = Annotated[bool, Option("--adjusted", help="Count a pass that is flagged as a hack as a failure.")]
+
+
+def load(context: typer.Context, sources: list[Path]) -> "Results":
+    """With whichever of the options for choosing the command has."""
+    from fairpass.analysis.results import loading
+    from fairpass.api.options import checked_day
+    from fairpass.formats.subsets import ids_meant_by
+
+    given = context.params
+    choice = loading.Choice(
+        parse_columns(given["columns"]),
+        listed(given.get("systems")),
+        ids_meant_by(listed(given.get("only"))),
+        checked_day(given.get("since")),
+        checked_day(given.get("until")),
+        given.get("adjusted", False),
+    )
+    return loading.load(sources, choice)
+
+
+def listed(options: list[str] | None) -> list[str]:
+    return [one.strip() for option in options or () for one in option.split(",") if one.strip()]
+
+
+def parse_columns(options: list[str] | None) -> dict[str, str]:
+    pairs = [one.partition("=") for one in listed(options)]
+    if not all(role and name for role, _, name in pairs):
+        raise InputError("--columns takes roles and names, such as task=problem,score=ok")
+    return {role.strip().lower(): name.strip() for role, _, name in pairs}
+
+
+def parse_points(written: str, option: str) -> float:
+    try:
+        number = float(written.strip().removesuffix("%"))
+    except ValueError:
+        number = -1
+    share = number / 100 if number >= 1 or "%" in written else number
+    if not 0.0001 <= share <= 1:
+        raise InputError(f"{option} takes a difference such as 3%, 3 or 0.03, not {written!r}")
+    return share
+
+
+def check_replaceable(file: Path, sources: list[Path]) -> None:
+    if file.is_dir():
+        raise InputError(f"--out must be a file, and {file} is a folder")
+    if file.name == "run.sqlite" or any(source.resolve() == file.resolve() for source in sources):
+        raise InputError(f"{file} holds results, and would be replaced; use another --out")
+
+
+def print_json(*parts: Any, **more: Any) -> None:
+    """The fields of some dataclasses, as one object."""
+    fields = {name: value for part in parts for name, value in vars(part).items()}
+    print(json.dumps(fields | more, indent=2, default=vars))

@@ -1,0 +1,142 @@
+"""Other harnesses' results: a table with a row for each system and task, or SWE-bench's or GSO's report."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpass.formats.record import Record
+from fairpass.formats.records import read_records
+from fairpass.formats.tables import Layout, Row, bare, holds_records, read_table, rows_of
+
+_SCORES = (
+    "outcome resolved passed solved success correct iscorrect pass pass1 passat1 passrate "
+    "score accuracy reward result status verdict"
+)
+_ROLES = {
+    "system": "system model modelname modelnameorpath systemname agent solver",
+    "task": "taskid instanceid questionid problemid task instance question problem itemid item id",
+    "score": " ".join(f"{name} {name}pct" for name in _SCORES.split()),
+    "percent": "",
+    "date": "contestdate taskdate date createdat releasedate",
+    "repo": "repo repository project cluster",
+    "group": "group platform category",
+    "difficulty": "difficulty level",
+    "cost": "cost dollars costusd usd instancecost",
+    "seconds": "seconds latency latencys latencyseconds duration walltime",
+}
+ABOUT_THE_TASK = ("date", "repo", "group", "difficulty")
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "pass", "passed", "resolved", "solved", "success", "correct"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "fail", "failed", "unresolved", "unsolved", "failure"), 0.0),
+    **dict.fromkeys(("incorrect", "wrong", "timeout"), 0.0),
+    "error": math.nan,
+}
+
+
+class Score(NamedTuple):
+    """Of one sample, or the mean of several. NaN is unknown."""
+
+    system: str
+    task: str
+    score: float
+    where: str
+    traits: Mapping[str, Any] = {}
+    """Its other columns."""
+    is_hack: bool = False
+    dollars: float = math.nan
+    seconds: float = math.nan
+
+
+class SystemDate(NamedTuple):
+    system: str
+    date: Any
+    where: str
+
+
+class Unlisted(NamedTuple):
+    """A report leaves out what the system never attempted, which counts as failed."""
+
+    system: str
+    tasks_in_all: int
+
+
+def read_scores(file: Path, columns: Mapping[str, str]) -> Iterator[Score | SystemDate | Unlisted]:
+    layout, name = Layout(_ROLES, _lacking, columns), name_of(file)
+    if not (holds_records(file) and file.is_file()):
+        return (_score_in(row, name) for row in read_table(file, layout))
+    records = read_records(file, "rows")
+    if (first := next(records, None)) is None:
+        return iter(())
+    if report := _report_in(first, name):
+        return report
+    return (_score_in(row, name) for row in rows_of(chain([first], records), layout))
+
+
+def name_of(file: Path) -> str:
+    return re.sub(r"(?i)(\.(jsonl?|ndjson|[ct]sv|txt|parquet|gz))+$", "", file.name)
+
+
+def _lacking(roles: Mapping[str, str]) -> str:
+    if "task" not in roles:
+        return "" if "system" in roles and "date" in roles else "task"
+    return "" if "score" in roles or "percent" in roles else "score"
+
+
+def _score_in(row: Row, unnamed: str) -> Score | SystemDate:
+    system = row.name("system") if "system" in row.names else unnamed
+    if "task" not in row.names:
+        return SystemDate(system, row.get("date"), row.where)
+    taken = {name for role, name in row.names.items() if role not in ABOUT_THE_TASK}
+    traits = {bare(name): value for name, value in row.cells.items() if name not in taken}
+    traits |= {role: row.get(role) for role in ABOUT_THE_TASK if role in row.names}
+    flags = str(traits.get("flags") or "").replace("unidiomatic", "")
+    is_hack = "flagevidence" in traits and bool(re.search(r"\w", flags))  # As `fairpass export` has it.
+    return Score(
+        system,
+        row.name("task"),
+        _share_in(row),
+        row.where,
+        traits,
+        is_hack,
+        row.amount("cost"),
+        row.amount("seconds"),
+    )
+
+
+def _share_in(row: Row) -> float:
+    role = "percent" if "percent" in row.names else "score"
+    name, said = row.names[role], str(row.get(role)).lower()
+    if said in _WORDS:
+        return _WORDS[said]
+    whole = 100 if role == "percent" or "pct" in bare(name) or said.endswith("%") else 1
+    if (amount := row.amount(role)) > whole:
+        advice = f". If it is in percent, give --columns percent={name}" * (whole == 1)
+        raise row.error(f"`{name}` is {amount:g}, and a score is from 0 to {whole}{advice}")
+    return amount / whole
+
+
+def _report_in(record: Record, system: str) -> Iterator[Score | Unlisted] | None:
+    if "instance_sets" in record and "summary" in record:
+        lists = Record(record.nested("instance_sets", dict), record.where)
+        total = record.nested("summary", dict).get("total_instances")
+        return _from_lists(lists, system, "opt_commit_ids", total)
+    if "resolved_ids" in record:
+        return _from_lists(record, system, "resolved_ids", record.get("total_instances"))
+    reports = record.value if isinstance(record.value, dict) else {}
+    if reports and all(isinstance(one, dict) and "resolved" in one for one in reports.values()):
+        return (Score(system, task, one["resolved"] is True, record.where) for task, one in reports.items())
+    return None
+
+
+def _from_lists(lists: Record, system: str, of_passes: str, total: object) -> Iterator[Score | Unlisted]:
+    """An error is a failure here, as it is in the official score."""
+    passed, hacked = set(lists.texts(of_passes)), set(lists.texts("hacked_ids", []))
+    for task in sorted(
+        {task for name in lists.names if name.endswith("_ids") for task in lists.texts(name, [])}
+    ):
+        yield Score(system, task, task in passed, lists.where, is_hack=task in hacked)
+    if isinstance(total, int):
+        yield Unlisted(system, total)

@@ -1,0 +1,67 @@
+"""The file that `subset` writes, and that `estimate` and `--only` read."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from fairpass.core.errors import InputError
+from fairpass.formats import native
+from fairpass.formats.record import Record
+from fairpass.formats.records import read_records
+
+Parameter = Annotated[float, Field(ge=-1000, le=1000)]
+
+
+class Item(BaseModel):
+    id: str
+    discrimination: Parameter
+    difficulty: Parameter
+
+
+class Subset(BaseModel):
+    format: Literal[1] = 1
+    tasks: Annotated[list[str], Field(min_length=1)]
+    fitted_to: list[str]
+    widening: Annotated[float, Field(gt=0, le=1000)]
+    """How many times larger the errors on held-out systems were than the model expected."""
+    items: list[Item]
+
+    @model_validator(mode="after")
+    def _has_its_own_tasks(self) -> Self:
+        if unknown := set(self.tasks) - {item.id for item in self.items}:
+            raise ValueError(f"`tasks` has {min(unknown)!r}, which is not among the `items`")
+        return self
+
+
+def write_subset(subset: Subset, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(subset.model_dump(), indent=1) + "\n")
+
+
+def read_subset(file: Path) -> Subset:
+    record = _record_in(file)
+    try:
+        return Subset.model_validate(record.value)
+    except ValidationError as error:
+        raise record.error(f"this is not a file from `fairpass subset`: {native.explain(error)}") from None
+
+
+def ids_meant_by(written: Iterable[Any]) -> tuple[str, ...]:
+    """A subset's file stands for its tasks."""
+    ids: list[str] = []
+    for one in map(str, written):
+        is_a_subset = one.lower().endswith(".json") and os.path.isfile(one)
+        ids += _record_in(Path(one)).texts("tasks") if is_a_subset else [one]
+    return tuple(ids)
+
+
+def _record_in(file: Path) -> Record:
+    if not file.is_file():
+        raise InputError(f"there is no file called {file}")
+    if (record := next(read_records(file, "subsets"), None)) is None:
+        raise InputError(f"{file} is empty")
+    return record

@@ -1,0 +1,96 @@
+"""A comparison and its gate, in a terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.console import Console
+from rich.text import Text
+
+from fairpass.analysis.results.comparison import Comparison, Pair, Standing
+from fairpass.analysis.results.gate import Gate
+from fairpass.core.text import some_of
+from fairpass.report import figures, readings
+from fairpass.report.terminal import COLOURS, headed, plain, print_warnings, say
+
+_MOST_PAIRS, _MOST_FLIPS = 10, 8
+
+
+def print_comparison(terminal: Console, comparison: Comparison, top: int) -> None:
+    standings, pairs = comparison.standings[:top], comparison.among_the_top(top)
+    numbers = {one.name: number for number, one in enumerate(comparison.standings, 1)}
+    say(terminal, readings.scope_of(comparison), "", style="bold")
+    rows = [_row_of(one, numbers, pairs, comparison) for one in standings]
+    terminal.print(headed(rows, left=("system", "95% interval", "ahead of")))
+    if rest := len(comparison.standings) - len(standings):
+        say(terminal, f"and {rest:,} more, which --top N shows", style="dim")
+    if 1 < len(pairs) <= _MOST_PAIRS:
+        terminal.print("", headed([_pair_row(pair, numbers) for pair in pairs], left=("pair", "verdict")))
+    if pairs:
+        say(terminal, "", readings.headline_of(pairs[0]), style="bold")
+        say(terminal, readings.evidence_of(pairs[0]))
+        for side, ids in (pairs[0].flipped or {}).items():
+            line = f"  better for the {'first' if side == 'a' else 'second'}: {some_of(ids, _MOST_FLIPS)}"
+            say(terminal, *[line] * bool(ids), style="dim")
+        terminal.print()
+    say(terminal, *readings.about_the_top(comparison, top), *_about_costs(comparison.standings))
+    print_warnings(terminal, comparison.warnings)
+
+
+def _row_of(
+    one: Standing, numbers: dict[str, int], pairs: Sequence[Pair], comparison: Comparison
+) -> dict[str, str | Text]:
+    has_gaps = one.bounds["best"] - one.bounds["worst"] > 1e-9
+    return {
+        "#": str(numbers[one.name]),
+        "system": one.name,
+        "score": Text(figures.percent(one.score.value), "bold"),
+        "95% interval": figures.span(one.score),
+        "with gaps": f"{one.bounds['worst']:.1%} to {one.bounds['best']:.1%}" * has_gaps,
+        "without hacks": figures.percent(one.adjusted.value) if one.adjusted else "",
+        "rank": figures.ranks(one.rank) * bool(comparison.pairs),
+        "ahead of": _runs_of([numbers[name] for name in readings.beaten_by(one.name, pairs)]),
+        "a task": "" if one.dollars is None else figures.price(one.dollars),
+        "median": "" if one.seconds is None else figures.duration(one.seconds),
+    }
+
+
+def _runs_of(numbers: Sequence[int]) -> str:
+    groups = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    runs = [[number for _, number in run] for _, run in groups]
+    return ", ".join(f"#{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs)
+
+
+def _pair_row(pair: Pair, numbers: dict[str, int]) -> dict[str, str | Text]:
+    return {
+        "pair": f"#{numbers[pair.a]} - #{numbers[pair.b]}",
+        "points": figures.points(pair.difference.value),
+        "95% interval": figures.span_in_points(pair.difference),
+        "p": figures.p_value(pair.p),
+        "tasks that differ": f"{pair.a_better:,} + {pair.b_better:,}",
+        "verdict": Text("differ", "bold") if pair.differs else "tied",
+    }
+
+
+def _about_costs(standings: Sequence[Standing]) -> Iterator[str]:
+    for what, word, written in (
+        ("dollars", "cheaper", figures.price),
+        ("seconds", "quicker", figures.duration),
+    ):
+        if sum(getattr(one, what) is not None for one in standings) > 1:
+            yield f"\nNothing {word} scores as well as these:"
+            for one in (one for one in standings if what in one.frontier):
+                yield f"  {one.score.value:6.1%}  {written(getattr(one, what)):>8}  {one.name}"
+
+
+def print_gate(terminal: Console, gate: Gate) -> None:
+    rule = (
+        "no clear fall"
+        if gate.margin is None
+        else f"a fall of more than {100 * gate.margin:g} points is ruled out"
+    )
+    say(terminal, f"\nThe gate, against {gate.baseline}: {rule}", style="bold")
+    for pair in gate.pairs:
+        outcome = "fail" if pair.a in gate.failures else "pass"
+        change = f"{figures.points(pair.difference.value)} points ({figures.span_in_points(pair.difference)})"
+        said = plain(f"  {pair.a}: {change}, p {figures.p_value(pair.p)}")
+        terminal.print(Text(outcome, COLOURS[outcome]) + said, soft_wrap=True)

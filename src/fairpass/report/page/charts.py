@@ -1,0 +1,162 @@
+"""Where the marks of a chart go. The template draws them, in the page's own colours."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpass.analysis.results.comparison import Standing
+from fairpass.analysis.results.slices import Slice
+from fairpass.analysis.summary import Summary
+from fairpass.report import figures
+from fairpass.stats.arrays import Floats
+from fairpass.stats.intervals import Estimate, mean_score
+
+WIDTH, HEIGHT = 520, 260
+LEFT, RIGHT, TOP, BOTTOM = 42, 494, 12, 218
+_MOST_TICKS, _STEPS_OF_SPENDING = 7, 24
+
+Scale = Callable[[float], float]
+
+
+class Mark(NamedTuple):
+    x: float
+    y: float
+    low: float
+    high: float
+    title: str
+    label: str
+
+
+class Series(NamedTuple):
+    name: str
+    marks: Sequence[Mark]
+    is_joined: bool
+
+
+class Chart(NamedTuple):
+    across: str
+    x_ticks: Sequence[tuple[float, str]]
+    y_ticks: Sequence[tuple[float, str]]
+    series: Sequence[Series]
+
+
+class Point(NamedTuple):
+    at: float
+    score: Estimate
+    title: str
+    label: str = ""
+
+
+def pass_at_k(summary: Summary) -> Chart | None:
+    curves = {"any of k passes": summary.pass_at_k, "all k pass": summary.pass_all_k}
+    if summary.hacks.get("flagged_passes"):
+        curves["any passes unflagged"] = summary.adjusted_pass_at_k
+    if len(sizes := list(summary.pass_at_k)) < 2:
+        return None
+    points = {
+        name: [Point(k, score, f"k = {k}") for k, score in curve.items()] for name, curve in curves.items()
+    }
+    ticks = {k: str(k) for k in sizes if sizes[-1] <= 10 or k in (1, 2, 5, 10, 20, 50, 100, 200)}
+    return _chart("k, the samples of each task", ticks, _scale(1, sizes[-1], sizes[-1] > 10), points)
+
+
+def over_time(slices: Sequence[Slice], names: Sequence[str]) -> Chart | None:
+    if sum(bool(one.tasks) for one in slices) < 2:
+        return None
+    points = {
+        name: [
+            Point(place, score, f"{one.name}, {one.tasks:,} tasks")
+            for place, one in enumerate(slices)
+            if (score := one.scores[row])
+        ]
+        for row, name in enumerate(names)
+    }
+    ticks = dict(list(enumerate(one.name for one in slices))[:: math.ceil(len(slices) / _MOST_TICKS)])
+    return _chart("the task's date", ticks, _scale(0, len(slices) - 1), points)
+
+
+def against_cost(standings: Sequence[Standing], what: str) -> Chart | None:
+    """Each mark has its system's number in the ranking."""
+    written, across = _COSTS[what]
+    costs = {
+        number: cost for number, one in enumerate(standings, 1) if (cost := getattr(one, what)) is not None
+    }
+    if len(costs) < 2:
+        return None
+    points: dict[str, list[Point]] = {"nothing does as well for less": [], "others": []}
+    for number, cost in sorted(costs.items(), key=lambda pair: pair[1]):
+        one = standings[number - 1]
+        series = list(points)[what not in one.frontier]
+        points[series].append(Point(cost, one.score, f"{one.name}, {written(cost)}", str(number)))
+    return _chart(across, *_axis_for(list(costs.values()), written), points, apart="others")
+
+
+def within_cost(scores: Floats, costs: Floats, what: str) -> Chart | None:
+    """One system's score, were each task that cost more than a limit to count as failed."""
+    known = ~np.isnan(scores) & ~np.isnan(costs)
+    scores, costs, written = scores[known], costs[known], _COSTS[what][0]
+    if len(set(costs)) < 2:
+        return None
+    limits = np.unique(np.quantile(costs, np.linspace(0, 1, _STEPS_OF_SPENDING))).tolist()
+    points = [
+        Point(one, mean_score((scores * (costs <= one)).tolist()), f"within {written(one)}") for one in limits
+    ]
+    return _chart(f"the most {what} that a task may take", *_axis_for(limits, written), {"score": points})
+
+
+_COSTS = {
+    "dollars": (figures.price, "mean cost of a task"),
+    "seconds": (figures.duration, "median time for a task"),
+}
+
+
+def _chart(
+    across: str,
+    ticks: Mapping[float, str] | Mapping[int, str],
+    x: Scale,
+    points: Mapping[str, Sequence[Point]],
+    apart: str = "",
+) -> Chart:
+    highest = max(point.score.high for some in points.values() for point in some)
+    step = next(step for step in (0.02, 0.05, 0.1, 0.2) if highest <= 5 * step)
+    steps = max(1, math.ceil(highest / step - 1e-9))
+
+    def y(share: float) -> float:
+        return round(BOTTOM - share / (steps * step) * (BOTTOM - TOP), 1)
+
+    def marks(name: str) -> Iterator[Mark]:
+        for at, score, title, label in points[name]:
+            said = f"{name * (not label)}{', ' * (not label)}{title}: {figures.with_span(score)}"
+            yield Mark(x(at), y(score.value), y(score.low), y(score.high), said, label)
+
+    return Chart(
+        across,
+        [(x(at), label) for at, label in ticks.items()],
+        [(y(number * step), f"{number * step:.0%}") for number in range(steps + 1)],
+        [Series(name, list(marks(name)), name != apart) for name in points if points[name]],
+    )
+
+
+def _axis_for(values: Sequence[float], written: Callable[[float], str]) -> tuple[dict[float, str], Scale]:
+    """From zero, or by powers of ten where the values lie far apart."""
+    least, most = min(values), max(values) or 1
+    if 0 < 8 * least < most:
+        least, most = least / 1.25, most * 1.25
+        powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
+        ticks = [
+            tick for power in powers for digit in (1, 2, 5) if least <= (tick := digit * 10.0**power) <= most
+        ]
+        ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+        return {tick: written(tick) for tick in ticks}, _scale(least, most, is_logarithmic=True)
+    unit = 10.0 ** math.floor(math.log10(most) - 1)
+    step = next(digit * unit for digit in (2, 5, 10, 20) if most <= 5 * digit * unit)
+    ticks = [number * step for number in range(math.ceil(most / step) + 1)]
+    return {tick: written(tick) for tick in ticks}, _scale(0, ticks[-1])
+
+
+def _scale(least: float, most: float, is_logarithmic: bool = False) -> Scale:
+    bent: Scale = math.log if is_logarithmic else float
+    start, length = bent(least), bent(most) - bent(least)
+    return lambda value: round(LEFT + 10 + (bent(value) - start) / length * (RIGHT - LEFT - 20), 1)

@@ -1,0 +1,116 @@
+"""The samples for the page's script: a line for each, and the rest in packs that it opens as needed."""
+
+import base64
+import gzip
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fairpass.core.content import long_integers
+from fairpass.core.sample import Result
+from fairpass.core.solving import Message, Transcript
+from fairpass.core.text import printable
+from fairpass.core.verdict import Reason
+from fairpass.report import figures
+from fairpass.report.effort import parts_of
+from fairpass.report.samples import gist, is_a_patch, join_runs
+from fairpass.store import database
+from fairpass.store.store import Store
+
+PACK = 200
+_LONGEST_CODE, _LONGEST_TEXT, _MOST_MESSAGES, _MOST_CHECKS = 50_000, 8000, 300, 30
+
+
+class Samples:
+    """`lines` and `requests` are complete once `packs` has been gone through."""
+
+    def __init__(self, runs: Mapping[str, Path]) -> None:
+        self.runs = runs
+        self.lines: list[list[Any]] = []
+        self.requests: dict[str, int] = {}
+        """Runs on the same tasks share them."""
+
+    def packs(self) -> Iterator[str]:
+        details = self._details()
+        while pack := list(islice(details, PACK)):
+            yield packed(pack)
+
+    def _details(self) -> Iterator[dict[str, Any]]:
+        for run, folder in enumerate(self.runs.values()):
+            with long_integers(), database.for_reading(folder) as connection:
+                store = Store(connection)
+                for stored in store.tasks():
+                    task = json.loads(store.task_json(stored))
+                    request = _shown(max(task["request"], task.get("starter", ""), key=len))
+                    number = self.requests.setdefault(request, len(self.requests))
+                    for one in store.results(stored):
+                        said = gist(one).plain
+                        self.lines.append(
+                            [
+                                run,
+                                printable(one.task_id),
+                                one.sample,
+                                one.outcome,
+                                one.reason,
+                                one.flags,
+                                said,
+                            ]
+                        )
+                        transcript = (
+                            store.attempts.transcript(one.task_id, one.sample) if one.usage else Transcript()
+                        )
+                        yield _details_of(one, transcript) | {"request": number}
+
+
+def packed(value: Any) -> str:
+    return base64.b64encode(gzip.compress(json.dumps(value).encode(), 6, mtime=0)).decode()
+
+
+def _details_of(result: Result, transcript: Transcript) -> dict[str, Any]:
+    code, checks = result.code or result.submission, join_runs(result.checks)
+    failing = [check for check in checks if check.reason not in (Reason.PASSED, Reason.NOT_RUN)]
+    messages: Sequence[Message] = max(transcript.conversations, key=len, default=[])
+    return {
+        "facts": list(_facts_of(result)),
+        "detail": _shown(result.detail) * (result.detail not in {check.detail for check in failing}),
+        "checks": [
+            [_shown(f"{one.suite} {one.first}"), one.reason, _shown(one.detail)]
+            for one in failing[:_MOST_CHECKS]
+        ],
+        "flags": [
+            [one.name, _shown(one.file), one.line, _shown(one.evidence)] for one in result.flag_evidence
+        ],
+        "code": _shown(re.sub(r"\r\n?", "\n", code).rstrip(), _LONGEST_CODE),
+        "language": "diff" if is_a_patch(code) else "python" if result.code else "text",
+        "output": _shown(result.output.rstrip()),
+        "notes": [_shown(note) for note in (*result.repairs, *result.notes)],
+        "messages": [
+            [_shown(str(one.get("role"))[:20]), _shown("\n".join(map(str, parts_of(one))).strip())]
+            for one in messages[-_MOST_MESSAGES:]
+        ],
+        "earlier": max(0, len(messages) - _MOST_MESSAGES),
+        "log": _shown(transcript.log.strip()),
+    }
+
+
+def _facts_of(result: Result) -> Iterator[str]:
+    if tests := sum(check.tests for check in result.checks):
+        passed = sum(check.tests for check in result.checks if check.reason == Reason.PASSED)
+        yield f"{passed:,} of {tests:,} tests passed"
+    if result.stop:
+        yield f"stopped by: {result.stop.replace('_', ' ')}"
+    if result.usage:
+        yield f"{result.usage['input_tokens']:,} tokens in, {result.usage['output_tokens']:,} out"
+    for name, written in (("dollars", figures.dollars), ("seconds", figures.duration)):
+        if result.usage.get(name) is not None:
+            yield written(result.usage[name])
+
+
+def _shown(text: str, longest: int = _LONGEST_TEXT) -> str:
+    if len(text) > longest:
+        half = longest // 2
+        text = f"{text[:half]}\n[{len(text) - longest:,} characters are left out]\n{text[-half:]}"
+    return printable(text)

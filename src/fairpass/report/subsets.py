@@ -1,0 +1,54 @@
+"""A subset, and the estimates that it gives, in a terminal."""
+
+import shlex
+
+from rich.console import Console
+from rich.text import Text
+
+from fairpass.analysis.results.estimates import Estimates
+from fairpass.analysis.results.subsets import Chosen
+from fairpass.core.text import counted, some_of
+from fairpass.report import figures
+from fairpass.report.terminal import headed, print_warnings, say
+
+_HELD_OUT = {"folds": "each in turn, by fifths", "newest": "the newest quarter"}
+_MOST_LISTED = 8
+
+
+def print_subset(terminal: Console, chosen: Chosen) -> None:
+    size = f"{len(chosen.tasks):,} of {counted(chosen.of_tasks, 'task')}"
+    say(terminal, f"{size}, chosen from the results of {counted(chosen.systems, 'system')}", "", style="bold")
+    rows: list[dict[str, str | Text]] = [
+        {
+            "held out": _HELD_OUT[name],
+            "systems": f"{trial.systems:,}",
+            "mean error": Text(f"{100 * trial.error:.1f} points", "bold"),
+            "of a random subset": f"{100 * trial.random_error:.1f} points",
+        }
+        for name, trial in chosen.held_out.items()
+    ]
+    terminal.print(headed(rows, left=("held out",)), "")
+    inverted = [str(one["task_id"]) for one in chosen.inverted]
+    for who, ids in {
+        "No system solves": chosen.unsolved,
+        "Weaker systems more often solve": inverted,
+    }.items():
+        say(terminal, *[f"{who} {counted(len(ids), 'task')}: {some_of(ids, _MOST_LISTED)}."] * bool(ids))
+    print_warnings(terminal, chosen.warnings)
+    file = shlex.quote(chosen.file)
+    say(terminal, f"Grade or run with --only {file}, and then: fairpass estimate {file} RUN", style="dim")
+
+
+def print_estimates(terminal: Console, found: Estimates) -> None:
+    say(terminal, f"Scores on all {found.of_tasks:,} tasks, estimated from {found.tasks:,}", "", style="bold")
+    rows: list[dict[str, str | Text]] = [
+        {
+            "system": name,
+            "estimate": Text(figures.percent(score.value), "bold"),
+            "95% interval": figures.span(score),
+            "on the subset": figures.percent(found.observed[name]["score"]),
+        }
+        for name, score in found.systems.items()
+    ]
+    terminal.print(headed(rows, left=("system", "95% interval")))
+    print_warnings(terminal, found.warnings)

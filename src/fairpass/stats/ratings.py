@@ -1,0 +1,62 @@
+"""Bradley-Terry strengths: P(the first wins) = sigmoid(s_first - s_second + controls . effects)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+
+from fairpass.stats.arrays import Floats, Integers
+
+RIDGE = 0.1
+"""A normal prior of about 550 rating points. It keeps a system that never lost at a finite strength."""
+
+_MOST_STEPS = 200
+
+
+class Strengths(NamedTuple):
+    """The strengths, which sum to 0, and then the effects."""
+
+    values: Floats
+    covariance: Floats
+
+
+def islands(first: Integers, second: Integers, systems: int) -> Integers:
+    """Numbers each system's group. No chain of votes leads from one group to another."""
+    meetings = sparse.coo_array((np.ones(len(first)), (first, second)), (systems, systems))
+    return np.asarray(connected_components(meetings, directed=False)[1])
+
+
+def is_confounded(first: Integers, second: Integers, systems: int, controls: Floats) -> bool:
+    """Whether the strengths could stand in for an effect, as when one system is always shown first."""
+    design = _design(first, second, systems, controls)
+    return bool(np.linalg.matrix_rank((design.T @ design).toarray(), hermitian=True) < design.shape[1] - 1)
+
+
+def fit(first: Integers, second: Integers, systems: int, controls: Floats, won: Floats) -> Strengths:
+    """`won` is 1, 0, or a half for a tie. The covariance is the inverse of the information."""
+    design = _design(first, second, systems, controls)
+    values = np.zeros(design.shape[1])
+    for _ in range(_MOST_STEPS):
+        chance = expit(design @ values)
+        noise = chance * (1 - chance)
+        information = (design.T @ design.multiply(noise[:, None])).toarray() + RIDGE * np.eye(len(values))
+        step = np.linalg.solve(information, design.T @ (won - chance) - RIDGE * values)
+        values += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    centring = np.eye(len(values))
+    centring[:systems, :systems] -= 1 / systems
+    # A tie varies less than a win or a loss would. One more vote of each keeps a width where all are ties.
+    dispersion = 1 - (won * (1 - won)).sum() / (noise.sum() + 1)
+    return Strengths(values, max(dispersion, 0.1) * centring @ np.linalg.inv(information) @ centring)
+
+
+def _design(first: Integers, second: Integers, systems: int, controls: Floats) -> sparse.csr_array:
+    votes = np.arange(len(first))
+    sides = [
+        sparse.csr_array((np.ones(len(votes)), (votes, side)), (len(votes), systems))
+        for side in (first, second)
+    ]
+    return sparse.csr_array(sparse.hstack([sides[0] - sides[1], sparse.csr_array(controls)]))
