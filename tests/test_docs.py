@@ -1,8 +1,11 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
+from fairpass.analysis.results.comparison import Comparison, Pair, Standing
+from fairpass.analysis.results.contamination import Finding
 from fairpass.audit.flaws import FLAWS
 from fairpass.core.hacks import Hack
 from fairpass.core.solving import StopReason
@@ -40,6 +43,8 @@ def test_every_reason_and_json_key_is_explained(grade):
         "docs/running.md": StopReason,
         "docs/commands.md": keys,
         "docs/hacks.md": Hack,
+        "docs/results.md": [field.name for one in (Comparison, Standing, Pair) for field in fields(one)],
+        "docs/contamination.md": Finding,
         "docs/audit.md": [flaw.name for flaw in FLAWS],
         "docs/making.md": [*STRATEGIES, *Outcome, *Fate, *Manifest.model_fields],
     }.items():
