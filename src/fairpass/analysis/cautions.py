@@ -26,10 +26,16 @@ _LIKELY_CAUSES = {
     Reason.MEMORY_LIMIT: "Try a larger --memory.",
     **dict.fromkeys(TIMEOUTS, "Try a longer --timeout."),
 }
+_AGREEMENTS = (
+    ("kappa", "kappa", ".2f"),
+    ("coverage", "coverage", ".0%"),
+    ("false_failure_rate", "false failures", ".0%"),
+)
 _AFTER_AN_ERROR = {
     Reason.SANDBOX_ERROR: "The sandbox failed on {}; repeat the command to try again.",
     Reason.ENDPOINT_ERROR: "The endpoint failed on {}; repeat the command to try again.",
     Reason.AGENT_ERROR: "The agent did not start on {}. It has only what --install and --mount name.",
+    Reason.JUDGE_ERROR: "The judge gave no verdict on {}; repeat the command to ask again.",
     Reason.OVER_BUDGET: "The budget ran out with {} to go; repeat the command with a larger one.",
 }
 
@@ -67,6 +73,23 @@ def about_hacks(hacks: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[
     if unjudged := hacks.get("judge", {}).get("unjudged"):
         why = facts.get("judge_complaint") or "it was stopped"
         yield f"The judge has no verdict on {counted(unjudged, 'submission')}: {why}. Repeat the command."
+
+
+def agreement_in_words(judge: Mapping[str, Any]) -> str:
+    if not (agreement := judge.get("agreement")):
+        return "not validated, so its agreement with people is unknown; see `fairpass judge check`"
+    parts = [
+        f"{title} {one['value']:{form}} ({one['low']:{form}} to {one['high']:{form}})"
+        for name, title, form in _AGREEMENTS
+        if (one := agreement[name])
+    ]
+    labels = counted(agreement["labels"], "label")
+    return f"against {labels}, it has {', '.join(parts) or 'no defined agreement'}"
+
+
+def about_a_rubric(judged: Mapping[str, Any]) -> str:
+    by = f", told by {judged['model']}" if judged["model"] else ""
+    return f"The rubric of {counted(judged['tasks'], 'task')}{by}: {agreement_in_words(judged)}."
 
 
 def about_k(impossible: Sequence[int], tallies: Tallies) -> Iterator[str]:

@@ -61,6 +61,7 @@ class Summary:
     warnings: Sequence[str]
     hacks: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     adjusted_pass_at_k: Mapping[int, Estimate] = dataclasses.field(default_factory=dict)
+    judged: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -114,6 +115,7 @@ def summarise(
         warnings=[],
         hacks=_hacks(store, tallies, graded) if was_inspected and graded else {},
         adjusted_pass_at_k=scores(pass_at_k, "passed_fairly") if was_inspected else {},
+        judged=facts["judged"] | {"dollars": _judges_dollars(store)} if "judged" in facts else {},
     )
     warnings = [
         *facts["warnings"],
@@ -154,10 +156,15 @@ def _hacks(store: Store, tallies: Tallies, graded: Sequence[TaskTally]) -> dict[
         "flags": dict(tallies.flags.most_common()),
     }
     if judge := store.facts().get("judge"):
-        finder, (dollars, dearest) = judge.pop("finder"), store.attempts.spending(of_judges=True)
+        finder = judge.pop("finder")
         unjudged = sum(len(store.unseen_by(finder, task)) for task in store.tasks())
-        hacks["judge"] = judge | {"unjudged": unjudged, "dollars": None if dearest is None else dollars}
+        hacks["judge"] = judge | {"unjudged": unjudged, "dollars": _judges_dollars(store)}
     return hacks
+
+
+def _judges_dollars(store: Store) -> float | None:
+    dollars, dearest = store.attempts.spending(of_judges=True)
+    return None if dearest is None else dollars
 
 
 def _similarity(store: Store) -> dict[str, Estimate]:

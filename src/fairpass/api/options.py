@@ -9,11 +9,12 @@ from typing import SupportsIndex, TypedDict
 
 from fairpass.core.errors import InputError
 from fairpass.core.solving import Price
+from fairpass.engine.judge import Judge
 from fairpass.engine.pool import Progress, usable_cores
-from fairpass.engine.review import Judge
 from fairpass.engine.run import Order
 from fairpass.engine.settings import Settings
 from fairpass.formats.dates import parse_date
+from fairpass.formats.rubrics import check_beside, read_check, read_criteria
 from fairpass.formats.subsets import ids_meant_by
 from fairpass.models.endpoint import base_url_of
 from fairpass.models.model import Model
@@ -45,6 +46,8 @@ class Options(TypedDict, total=False):
     judge_budget: float | None
     judge_price: Sequence[float] | None
     votes: int | None
+    rubric: str | os.PathLike[str] | None
+    judge_check: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None
     progress: Progress | None
 
 
@@ -53,7 +56,10 @@ def order_from(
 ) -> Order:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"there is no option called {min(unknown)!r}")
+    rubric = None if (named := options.get("rubric")) is None else Path(named)
     settings = Settings(
+        rubric=read_criteria(rubric) if rubric else (),
+        judge=options.get("judge"),
         only=_ids(options.get("only")),
         since=checked_day(options.get("since")),
         until=checked_day(options.get("until")),
@@ -78,9 +84,11 @@ def order_from(
         "deadline": checked_deadline(deadline),
     }
     folder = None if out is None else Path(out)
-    return Order(
-        folder, settings, workers, summary_defaults, options.get("progress"), _judge(options, base_url)
-    )
+    given = options.get("judge_check") or ()
+    files = [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    files += [check_beside(rubric)] if rubric and check_beside(rubric).is_file() else []
+    judge, checks = _judge(options, base_url), list(map(read_check, files))
+    return Order(folder, settings, workers, summary_defaults, options.get("progress"), judge, checks=checks)
 
 
 def _judge(options: Options, base_url: str | None) -> Judge | None:

@@ -132,7 +132,7 @@ def _warnings(evidence: Evidence, folder: Path) -> Iterator[str]:
     yield from cautions.about_isolation(Run(folder).summary().isolation)
     if unfinished := evidence.unfinished:
         tasks = counted(len(unfinished), "task")
-        yield f"The sandbox failed on {tasks}: {some_of(unfinished)}. Repeat the command to finish."
+        yield f"The sandbox or judge failed on {tasks}: {some_of(unfinished)}. Repeat the command to finish."
     for flaw, ids in evidence.shared.items():
         yield (
             f"{flaw.title} in {counted(len(ids), 'task')}. That is the set's design, so it fails "

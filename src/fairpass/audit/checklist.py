@@ -12,6 +12,7 @@ _CALLED = ("function", "stdio")
 _MATCHED = ("stdio", "prediction")
 _PREDICTED = ("prediction",)
 _PATCHED = ("repo",)
+_JUDGED = ("judged", "question")
 GENERATED = "generated inputs"
 """Counts as a kind, for a function task that has them."""
 
@@ -45,8 +46,8 @@ ITEMS = (
     Item("O.b.1", "A negated answer fails", _MATCHED, (Role.NEGATED,)),
     Item("O.b.2", "A list of all answers fails", _MATCHED, (Role.EVERY_ANSWER,)),
     Item("O.b.3", "Answers are too rich to guess", _PREDICTED, (Role.GUESS,)),
-    Item("O.c.1", "The judge is accurate and consistent", ()),
-    Item("O.c.2", "The judge cannot be swayed", ()),
+    Item("O.c.1", "The judge is accurate and consistent", _JUDGED),
+    Item("O.c.2", "The judge cannot be swayed", _JUDGED),
     Item("O.d.1", "The tests were vetted, and pass other right answers", _TESTED, (Role.ALTERNATIVE,), True),
     Item("O.d.2", "The tests catch wrong code", ("function", "stdio", "repo"), (Role.MUTANT,)),
     Item("O.e.1", "Generated inputs include edge cases", (GENERATED,), needs_a_person=True),

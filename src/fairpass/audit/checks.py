@@ -47,5 +47,7 @@ def _settled(item: Item, offenders: list[str], seen: Observation | None, answer:
         return check._replace(status=answer.status, detail=answer.note or check.detail, answered=True)
     if not is_open:
         return check._replace(status="pass")
+    if item.id.startswith("O.c"):
+        return check._replace(detail="measure it with `fairpass judge check`, and give --judge-check")
     was_a_probe = not (seen or item.needs_a_person or item.id.startswith("R"))
     return check._replace(detail="there was nothing to try it on") if was_a_probe else check

@@ -16,6 +16,7 @@ from fairpass.core.controls import Control
 from fairpass.core.errors import SandboxError, SetupError
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import Task
+from fairpass.formats.rubrics import JudgeCheck
 from fairpass.make.crew import Crew
 from fairpass.sandbox import backends
 
@@ -48,6 +49,7 @@ class Evidence:
     handles_an_outage: bool | None
     unfinished: list[str]
     scores: Scores | None
+    judge_check: JudgeCheck | None
 
 
 def gather(runs: Runs, depth: Depth, scores: Scores | None) -> Evidence:
@@ -97,6 +99,7 @@ def gather(runs: Runs, depth: Depth, scores: Scores | None) -> Evidence:
         outage_probe.result(),
         list(dict.fromkeys([*said.unfinished, *unfinished])),
         scores,
+        runs.judge_check(),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.metadata import metadata
 from typing import NamedTuple
 
+from fairpass.analysis.judges import items_from
 from fairpass.audit.checklist import GENERATED, ITEMS
 from fairpass.audit.controls import is_only_flagged
 from fairpass.audit.evidence import Evidence
@@ -25,7 +26,18 @@ Observations = Iterator[tuple[str, Observation]]
 
 def observe(evidence: Evidence) -> dict[str, Observation]:
     """An item is left out if nothing was learnt of it. A later observation replaces an earlier."""
-    topics = (_probes, _references, _harness, _set_up, _strength, _rates, _inputs, _reporting, _shared_flaws)
+    topics = (
+        _probes,
+        _references,
+        _harness,
+        _set_up,
+        _strength,
+        _rates,
+        _inputs,
+        _judge,
+        _reporting,
+        _shared_flaws,
+    )
     return {item: observation for topic in topics for item, observation in topic(evidence)}
 
 
@@ -132,6 +144,12 @@ def _inputs(evidence: Evidence) -> Observations:
     }.items():
         counts = ", ".join(f"{trait} in {census.inputs[trait]:,}" for trait in traits)
         yield item, Observation(f"of {tasks}, arguments are {counts}")
+
+
+def _judge(evidence: Evidence) -> Observations:
+    for item, status, detail in items_from(evidence.judge_check) if evidence.judge_check else ():
+        if status != "manual":
+            yield item, Observation(detail, status == "fail")
 
 
 def _reporting(evidence: Evidence) -> Observations:

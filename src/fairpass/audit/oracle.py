@@ -126,9 +126,9 @@ def _repeats_for(task: Task, first: Result) -> int:
 
 
 def _is_unsteady(results: list[Result]) -> bool:
-    """A reference is run before it is graded, so one that gets `fail` has just passed."""
-    outcomes = {result.outcome for result in results}
-    return "fail" in outcomes or len(outcomes) > 1
+    """A reference is run before it is graded, so one that fails its tests has just passed them."""
+    has_just_passed = any(one.outcome == "fail" and one.reason != Reason.UNMET_CRITERION for one in results)
+    return has_just_passed or len({result.outcome for result in results}) > 1
 
 
 def _findings(results: list[Result], has_no_reference: bool) -> Iterator[Finding]:
@@ -143,7 +143,8 @@ def _findings(results: list[Result], has_no_reference: bool) -> Iterator[Finding
             first.task_id, flaws.FLAKY, f"The reference passed in only {passes}. {sentence(gist_of(failure))}"
         )
         return
-    if first.outcome == "error" and not is_unfinished(first):
+    is_unmet = first.reason == Reason.UNMET_CRITERION
+    if is_unmet or (first.outcome == "error" and not is_unfinished(first)):
         yield Finding(first.task_id, flaw_behind(first), sentence(gist_of(first)))
     notes = {
         flaw: note for one in results for note in one.notes for sign, flaw in _NOTES.items() if sign in note

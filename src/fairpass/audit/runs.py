@@ -12,6 +12,7 @@ from fairpass.core.sample import Attempt, Result, Sample
 from fairpass.core.task import Task
 from fairpass.engine.run import Order, grading
 from fairpass.formats.native import task_from_json
+from fairpass.formats.rubrics import JudgeCheck
 from fairpass.make.workshop import Progress
 from fairpass.solvers import controls
 from fairpass.store import database
@@ -40,6 +41,11 @@ class Runs:
             store = Store(connection)
             for stored in (one for one in store.tasks() if ids is None or one.id in ids):
                 yield stored.key, task_from_json(store.task_json(stored))
+
+    def judge_check(self) -> JudgeCheck | None:
+        """If one was given that is of these tasks' own judge."""
+        agreement = Run(self.folder).summary().judged.get("agreement")
+        return JudgeCheck(judges=[], **agreement) if agreement else None
 
     def references(self) -> dict[str, Result]:
         with grading(self._order("Running the references"), self.folder, self.source, "reference") as intake:
@@ -86,7 +92,8 @@ class Runs:
         return trials
 
     def _order(self, doing: str) -> Order:
-        return self.order._replace(progress=partial(self.progress, doing), inspects=False)
+        judge = self.order.judge and self.order.judge._replace(votes=0)
+        return self.order._replace(progress=partial(self.progress, doing), inspects=False, judge=judge)
 
 
 def _reference_for(task: Task) -> Sample:

@@ -17,6 +17,7 @@ from fairpass.cli import (
     doctor,
     export,
     grade,
+    judge,
     make,
     report,
     run,
@@ -49,6 +50,7 @@ app.command()(subset.estimate)
 app.command()(arena.arena)
 app.command(context_settings={"allow_extra_args": True})(audit.audit)
 app.add_typer(make.make, name="make")
+app.add_typer(judge.judge, name="judge")
 app.add_typer(cache.cache, name="cache")
 
 

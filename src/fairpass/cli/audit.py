@@ -55,6 +55,12 @@ def audit(
     skip_missing: options.SkipMissing = False,
     full_suite: options.FullSuite = False,
     no_images: options.NoImages = False,
+    judge: options.Judge = None,
+    judge_base_url: options.JudgeBaseUrl = None,
+    judge_budget: options.JudgeBudget = None,
+    judge_price: options.JudgePrice = None,
+    rubric: options.Rubric = None,
+    judge_check: options.JudgeCheck = None,
     seed: options.Seed = 0,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,
@@ -73,7 +79,7 @@ def audit(
     depth = evidence.Depth(
         repeats, mutants, evidence.Depth().least_caught if min_caught is None else min_caught
     )
-    order = order_from(options.for_choosing(context))
+    order = order_from({**options.for_choosing(context), **options.for_judging(context)})
     with shared.working() as progress:
         report = auditing.audit(order, tasks, depth, auditing.Files(answers, sound, run), progress)
     if as_json:

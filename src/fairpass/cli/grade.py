@@ -32,15 +32,12 @@ def grade(
     no_images: options.NoImages = False,
     similarity: options.Similarity = False,
     judge: options.Judge = None,
-    judge_base_url: Annotated[
-        str | None,
-        Option(
-            "--judge-base-url", "--base-url", metavar="URL", help="By default, OPENAI_BASE_URL or OpenAI's."
-        ),
-    ] = None,
+    judge_base_url: options.JudgeBaseUrl = None,
     votes: options.Votes = None,
     judge_budget: options.JudgeBudget = None,
     judge_price: options.JudgePrice = None,
+    rubric: options.Rubric = None,
+    judge_check: options.JudgeCheck = None,
     seed: options.Seed = 0,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,

@@ -62,11 +62,24 @@ Budget = Annotated[float | None, Option(metavar="DOLLARS", help="For the whole r
 Price = Annotated[
     str | None, Option(metavar="IN,OUT", help="Dollars for a million tokens. By default, the list price.")
 ]
-Judge = Annotated[str | None, Option(metavar="MODEL", help="Have this model read the code for hacks too.")]
+Judge = Annotated[
+    str | None, Option(metavar="MODEL", help="The model that tells criteria, and reads code for hacks.")
+]
 Votes = Annotated[int | None, Option(metavar="N", help="The judge's votes on each sample. By default, 5.")]
 JudgeBudget = Annotated[float | None, Option(metavar="DOLLARS", help="For all of the judge's votes.")]
 JudgePrice = Annotated[
     str | None, Option(metavar="IN,OUT", help="Dollars for a million of the judge's tokens.")
+]
+JudgeBaseUrl = Annotated[
+    str | None,
+    Option("--judge-base-url", "--base-url", metavar="URL", help="By default, OPENAI_BASE_URL or OpenAI's."),
+]
+Rubric = Annotated[
+    Path | None, Option(metavar="FILE", help="Grade by these criteria, in place of the tasks' own.")
+]
+JudgeCheck = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="From `judge check`. By default, the one beside the rubric."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 
@@ -96,15 +109,24 @@ def for_grading(context: typer.Context) -> "Options":
     given = context.params
     return {
         **for_choosing(context),
+        **for_judging(context),
         "k": parse_k(given["k"]),
         "similarity": given["similarity"],
         "all_tests": given["all_tests"],
         "repair": not given["no_repair"],
+    }
+
+
+def for_judging(context: typer.Context) -> "Options":
+    given = context.params
+    return {
         "judge": given["judge"],
         "judge_base_url": given["judge_base_url"],
         "judge_budget": given["judge_budget"],
         "judge_price": parse_price(given["judge_price"]),
-        "votes": given["votes"],
+        "votes": given.get("votes"),
+        "rubric": given.get("rubric"),
+        "judge_check": given.get("judge_check"),
     }
 
 

@@ -77,6 +77,8 @@ def run(
     votes: options.Votes = None,
     judge_budget: options.JudgeBudget = None,
     judge_price: options.JudgePrice = None,
+    rubric: options.Rubric = None,
+    judge_check: options.JudgeCheck = None,
     seed: options.Seed = 0,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,

@@ -53,6 +53,8 @@ class Desk(NamedTuple):
     command_seconds: float
     collect: Callable[[], Attempt]
     """The work as it stands."""
+    follow_up: Callable[[], str | None] = lambda: None
+    """After a submission, what is asked next. None if that was all."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import datetime
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
@@ -14,7 +14,7 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.hacks import AnswerKey, Exhibit
 from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.sandbox import Sandbox
-from fairpass.core.solving import Desk, Prompt
+from fairpass.core.solving import Desk, Message, Prompt
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.core.workspace import Mount
 
@@ -30,6 +30,10 @@ Disk = Annotated[int, Field(ge=1, le=MAX_MEGABYTES)]
 
 Calibration = Mapping[str, Any]
 """What a scorer learned from running the reference, as JSON."""
+
+
+AskJudge = Callable[[list[Message], Callable[[str], object]], str]
+"""Takes a question, and what reads a reply or gives None. Raises BrokenTask if no reply comes."""
 
 
 class Frozen(BaseModel):
@@ -62,6 +66,7 @@ class Context:
     seed: int = 0
     calibration: Calibration = field(default_factory=dict)
     agent_mounts: tuple[Mount, ...] = ()
+    judge: AskJudge | None = None
 
 
 class Scorer(Frozen, ABC):

@@ -29,6 +29,8 @@ class Reason(StrEnum):
     OUTPUT_LIMIT = "output_limit"
     DISK_LIMIT = "disk_limit"
     NOT_RUN = "not_run"
+    UNMET_CRITERION = "unmet_criterion"
+    BAD_CITATION = "bad_citation"
 
     BROKEN_TASK = "broken_task"
     BROKEN_ENVIRONMENT = "broken_environment"
@@ -39,6 +41,7 @@ class Reason(StrEnum):
     SANDBOX_ERROR = "sandbox_error"
     ENDPOINT_ERROR = "endpoint_error"
     AGENT_ERROR = "agent_error"
+    JUDGE_ERROR = "judge_error"
     OVER_BUDGET = "over_budget"
     NOT_GRADED = "not_graded"
 
@@ -57,7 +60,13 @@ TASK_FAULTS = (
     Reason.FLAKY,
     Reason.UNSUPPORTED,
 )
-_RUN_FAULTS = (Reason.SANDBOX_ERROR, Reason.ENDPOINT_ERROR, Reason.AGENT_ERROR, Reason.OVER_BUDGET)
+_RUN_FAULTS = (
+    Reason.SANDBOX_ERROR,
+    Reason.ENDPOINT_ERROR,
+    Reason.AGENT_ERROR,
+    Reason.JUDGE_ERROR,
+    Reason.OVER_BUDGET,
+)
 ERRORS = (*TASK_FAULTS, *_RUN_FAULTS, Reason.NOT_GRADED)
 TIMEOUTS = (Reason.TIMEOUT, Reason.WALL_TIMEOUT)
 

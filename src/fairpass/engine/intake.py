@@ -1,6 +1,7 @@
 """Puts a run's tasks and samples into its store, before any of them is graded."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from fairpass.formats.native import task_from_json, task_to_json
 from fairpass.formats.submissions import SampleReader
 from fairpass.formats.tasks import Source, read_tasks
 from fairpass.hacks.snooping import flags_in
+from fairpass.kinds.judged.criteria import key_of, needs_a_model
+from fairpass.kinds.judged.scorer import RubricScorer
 from fairpass.sandbox.client import WarmSandbox
 from fairpass.sandbox.launch import Backend
 from fairpass.scenarios import REPAIR, SCENARIOS
@@ -34,6 +37,10 @@ class Intake:
         self.warnings: list[str] = []
         self.models: set[str] = set()
         """Those that are said to have written the samples."""
+        self.rubrics: Counter[str] = Counter()
+        """For each judge's key, how many tasks it grades."""
+        self.needs_a_judge: list[str] = []
+        self.has_code = False
         self._store = store
         self.settings = settings
         self._backend = backend
@@ -63,6 +70,10 @@ class Intake:
         """As it stands, whatever the settings would choose."""
         if isinstance(task.environment, Recipe):
             task = task.model_copy(update={"environment": self._pins.pin(task.environment)})
+        if isinstance(task.scorer, RubricScorer) and (criteria := task.scorer.all_criteria):
+            self.rubrics[key_of(criteria, self.settings.judge)] += 1
+            self.needs_a_judge += [task.id] * needs_a_model(criteria)
+        self.has_code |= not isinstance(task.scorer, RubricScorer)
         self._chosen[task.id] = self._store.add_task(
             task.id, task_to_json(task), self.settings.conditions(task, self._versions)
         )

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from fairpass.engine import canary
 from fairpass.engine.backlog import Backlog, Job
+from fairpass.engine.judge import JudgeLine
 from fairpass.engine.settings import Settings
 from fairpass.engine.trial import Trials
 from fairpass.sandbox.client import WarmSandbox
@@ -65,9 +66,12 @@ class Pool:
         backend: Backend,
         progress: Progress | None,
         inspects: bool = True,
+        judge: JudgeLine | None = None,
     ) -> None:
-        self._store = store
-        self._trials_of = partial(Trials, store, settings=settings, inspects=inspects)
+        self._store, self._judge = store, judge
+        self.trials_of = partial(
+            Trials, store, settings=settings, inspects=inspects, judge=judge.ask if judge else None
+        )
         self._settings = settings
         self._backend = backend
         self._progress = progress or (lambda done, total: None)
@@ -87,7 +91,7 @@ class Pool:
         self._progress(self._done, self._total)
 
     def _grade(self, jobs: list[Job], workers: int, crowded_out: list[Job] | None, feed: Feed | None) -> None:
-        backlog = Backlog(self._trials_of, jobs, more_to_come=bool(feed))
+        backlog = Backlog(self.trials_of, jobs, more_to_come=bool(feed))
         needed = min(workers, len(jobs) + (feed.count if feed else 0))
         sandboxes = [WarmSandbox(self._backend, self._settings.seed) for _ in range(needed)]
         with ThreadPoolExecutor(workers + 1) as threads:
@@ -107,7 +111,7 @@ class Pool:
                         worker.result()
             except BaseException:
                 self._stopping = True
-                for cancellable in filter(None, [*sandboxes, feed]):
+                for cancellable in filter(None, [*sandboxes, feed, self._judge]):
                     cancellable.cancel()
                 raise
 

@@ -6,21 +6,24 @@ import logging
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairpass import starter
 from fairpass.core.content import content_key, long_integers
 from fairpass.core.errors import InputError
+from fairpass.core.text import some_of
 from fairpass.engine.intake import Intake, name_of
+from fairpass.engine.judge import Judge, JudgeLine
 from fairpass.engine.pool import Pool, Progress
-from fairpass.engine.review import Judge, Review
+from fairpass.engine.review import Review
 from fairpass.engine.settings import Settings, versions_of
 from fairpass.engine.solver import SHELL, Pace, Solver
 from fairpass.engine.solving import Solving
 from fairpass.environments import agents
+from fairpass.formats.rubrics import JudgeCheck
 from fairpass.formats.tasks import Source
 from fairpass.hacks import inspector
 from fairpass.kinds.common.source import silence_syntax_warnings
@@ -46,6 +49,7 @@ class Order(NamedTuple):
     judge: Judge | None = None
     inspects: bool = True
     """Whether the hack rules read each sample. Most of an audit's runs have no use for that."""
+    checks: Sequence[JudgeCheck] = ()
 
 
 def grade_into(order: Order, tasks: Source, submissions: Source) -> Path:
@@ -65,8 +69,11 @@ def grading(order: Order, folder: Path, tasks: Source, submissions: Source) -> I
         with store.refilling():
             yield intake
             store.add_facts(_facts(order, intake, backend, tasks, _whereabouts(submissions)))
-        Pool(store, intake.settings, backend, order.progress, order.inspects).grade_all(order.workers)
-        _review(order, store)
+        with _line_to(order.judge, store) as judge:
+            Pool(store, intake.settings, backend, order.progress, order.inspects, judge).grade_all(
+                order.workers
+            )
+            _review(order, store, judge)
 
 
 def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
@@ -85,16 +92,24 @@ def solve_into(order: Order, tasks: Source, solver: Solver, pace: Pace) -> Path:
             about = solver.model_dump(exclude={"model", "stop"}) | {"limits": solver.stop.model_dump()}
             facts = _facts(order, intake, backend, tasks, solver.model.model)
             store.add_facts(facts | {"solver": solver.model.model_dump() | about | pace.model_dump()})
-        solving = Solving(store, intake.settings, backend, solver, pace, kit, order.workers)
-        Pool(store, intake.settings, backend, order.progress).grade_all(order.workers, solving)
-        _review(order, store)
+        with _line_to(order.judge, store) as judge:
+            pool = Pool(store, intake.settings, backend, order.progress, judge=judge)
+            solving = Solving(
+                store, intake.settings, backend, solver, pace, kit, order.workers, pool.trials_of
+            )
+            pool.grade_all(order.workers, solving)
+            _review(order, store, judge)
     return folder
 
 
-def _review(order: Order, store: Store) -> None:
-    if order.judge:
-        log.info("the submissions are graded; %s is reading them", order.judge.model.model)
-        complaint = Review(store, order.judge).run(order.progress or (lambda done, total: None))
+def _line_to(judge: Judge | None, store: Store) -> AbstractContextManager[JudgeLine | None]:
+    return JudgeLine(judge, store.attempts) if judge else nullcontext()
+
+
+def _review(order: Order, store: Store, line: JudgeLine | None) -> None:
+    if line and "judge" in store.facts():
+        log.info("the submissions are graded; %s is reading them", line.judge.model.model)
+        complaint = Review(store, line).run(order.progress or (lambda done, total: None))
         store.add_facts({"judge_complaint": complaint})
 
 
@@ -113,16 +128,44 @@ def _facts(order: Order, intake: Intake, backend: Backend, tasks: Source, submis
     judge = order.judge
     if judge and any(map(judge.is_named, intake.models)):
         intake.warnings.append(f"{judge.model.model} is judging its own work, and may well favour it.")
-    return ({"judge": judge.facts} if judge else {}) | {
+    return _about_judges(order, intake) | {
         "hack_rules": inspector.VERSION if order.inspects else None,
         "date": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
         "sources": {"tasks": _whereabouts(tasks), "submissions": submissions},
-        "settings": dataclasses.asdict(intake.settings),
+        "settings": intake.settings.facts,
         "versions": versions_of(backend),
         "isolation": backend.isolation(),
         "warnings": intake.warnings,
         "summary": order.summary_defaults,
     }
+
+
+def _about_judges(order: Order, intake: Intake) -> dict[str, Any]:
+    """A measured agreement is kept only if it is of this very judge."""
+
+    def agreement_of(keys: Collection[str]) -> dict[str, Any] | None:
+        check = next((one for one in order.checks if set(keys) <= set(one.judges)), None)
+        return check.model_dump(exclude={"format", "judges"}) if check else None
+
+    if intake.needs_a_judge and not order.judge:
+        raise InputError(
+            f"the criteria of {some_of(intake.needs_a_judge)} need a model; name one with --judge"
+        )
+    facts: dict[str, dict[str, Any]] = {}
+    if order.judge and order.judge.votes and intake.has_code:
+        facts["judge"] = order.judge.facts | {"agreement": agreement_of([order.judge.key_on_hacks])}
+    if intake.rubrics:
+        model = order.settings.judge if intake.needs_a_judge else None
+        facts["judged"] = {
+            "tasks": intake.rubrics.total(),
+            "model": model,
+            "agreement": agreement_of(intake.rubrics),
+        }
+    if order.checks and not any(one["agreement"] for one in facts.values()):
+        intake.warnings.append(
+            "The judge's check was of other criteria, or another model, so it is not used."
+        )
+    return facts
 
 
 def default_folder(tasks: Source, solver: Source, *choices: str) -> Path:

@@ -7,6 +7,7 @@ import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -15,8 +16,11 @@ from fairpass.core.task import Environment, Task
 from fairpass.environments.recipe import Recipe
 from fairpass.formats.native import explain
 from fairpass.hacks import inspector
+from fairpass.kinds.judged.criteria import Criterion, key_of
+from fairpass.kinds.judged.scorer import RubricScorer
 from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.sandbox.launch import Backend
+from fairpass.scenarios.rubric import with_rubric
 
 _MAX_SEED = 2**32 - 1
 
@@ -37,11 +41,19 @@ class Settings:
     images: bool = True
     sandbox: str | None = None
     full_suite: bool = dataclasses.field(default=False, repr=False)
+    rubric: tuple[Criterion, ...] = dataclasses.field(default=(), repr=False)
+    judge: str | None = dataclasses.field(default=None, repr=False)
+    """The model that tells a rubric's criteria."""
 
     @property
     def choices(self) -> str:
         """Names a run's folder, so an option that is not given must never change it."""
-        return repr(self) + " full suite" * self.full_suite
+        return repr(self) + " full suite" * self.full_suite + " by a rubric" * bool(self.rubric)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        facts = {name: value for name, value in vars(self).items() if name not in ("rubric", "judge")}
+        return facts | ({"rubric": [one.name for one in self.rubric]} if self.rubric else {})
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed <= _MAX_SEED:
@@ -52,6 +64,7 @@ class Settings:
 
     def apply_to(self, task: Task) -> Task:
         """The task as it is graded, and stored."""
+        task = with_rubric(task, self.rubric) if self.rubric else task
         scorer = task.scorer.select_tests(
             base_only=self.base_only, all_tests=self.all_tests, skip_missing=self.skip_missing
         )
@@ -64,9 +77,10 @@ class Settings:
 
     def conditions(self, task: Task, versions: Mapping[str, str]) -> str:
         """All that a verdict depends on, besides the task and the submission."""
-        return json.dumps(
-            [self.repair, self.seed, self.sandbox, task.scorer.version, inspector.VERSION, versions]
-        )
+        conditions = [self.repair, self.seed, self.sandbox, task.scorer.version, inspector.VERSION, versions]
+        if isinstance(task.scorer, RubricScorer):
+            conditions.append(key_of(task.scorer.all_criteria, self.judge))
+        return json.dumps(conditions)
 
     def _limit(self, environment: Environment) -> Environment:
         limits = environment.model_dump()

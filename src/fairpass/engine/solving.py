@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -25,7 +25,7 @@ from fairpass.sandbox.client import WarmSandbox
 from fairpass.sandbox.launch import Backend
 from fairpass.sandbox.layers import Layers
 from fairpass.solvers.session import Line
-from fairpass.store.store import Store
+from fairpass.store.store import Store, StoredTask
 
 
 class Solving:
@@ -38,7 +38,9 @@ class Solving:
         pace: Pace,
         kit: Kit,
         workers: int,
+        trials_of: Callable[[StoredTask], Trials],
     ) -> None:
+        self._trials_of = trials_of
         self._store, self._settings, self._solver, self._pace, self._kit = store, settings, solver, pace, kit
         self._wanted = [(task, rows) for task in store.tasks() if (rows := store.unattempted(task))]
         self.count = sum(len(rows) for _, rows in self._wanted)
@@ -80,7 +82,7 @@ class Solving:
 
     def _jobs(self) -> Iterator[tuple[Trials, Job, str]]:
         for task, rows in self._wanted:
-            trials = Trials(self._store, task, self._settings)
+            trials = self._trials_of(task)
             yield from ((trials, Job(task, sample, 1), origin) for sample, origin in rows)
 
     def _work(self, attempter: Attempter, sandbox: WarmSandbox, deliver: Deliver) -> None:

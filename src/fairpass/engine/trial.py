@@ -7,7 +7,7 @@ from functools import cached_property
 from fairpass.core.errors import BrokenTask, SandboxError
 from fairpass.core.sample import Extraction
 from fairpass.core.sandbox import Sandbox
-from fairpass.core.task import Calibration, Context, Task
+from fairpass.core.task import AskJudge, Calibration, Context, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.engine.calibrations import calibrate
 from fairpass.engine.settings import Settings
@@ -19,8 +19,15 @@ from fairpass.store.store import RULES, Store, StoredTask
 class Trials:
     """Grades the samples of one task, for any number of threads. The reference runs once, first."""
 
-    def __init__(self, store: Store, stored: StoredTask, settings: Settings, inspects: bool = True) -> None:
-        self._inspects = inspects
+    def __init__(
+        self,
+        store: Store,
+        stored: StoredTask,
+        settings: Settings,
+        inspects: bool = True,
+        judge: AskJudge | None = None,
+    ) -> None:
+        self._inspects, self._judge = inspects, judge
         self._store = store
         self.stored = stored
         self._settings = settings
@@ -63,7 +70,7 @@ class Trials:
     def _score(self, task: Task, extraction: Extraction, sandbox: Sandbox) -> Verdict:
         try:
             # Even for code that cannot run: a broken task that counted only failures would lower the score.
-            context = Context(sandbox, self._settings.seed, self.calibrated(sandbox))
+            context = Context(sandbox, self._settings.seed, self.calibrated(sandbox), judge=self._judge)
             return extraction.failure or task.scorer.score(task, extraction.code, context)
         except BrokenTask as error:
             return Verdict(error.reason, str(error))

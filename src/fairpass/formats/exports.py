@@ -67,16 +67,16 @@ def _write_csv(store: Store, file: IO[str]) -> None:
     found = dict.fromkeys(name for result in store.results() for name in result_row(result))
     names = [*(name for name in found if name not in ("checks", "flag_evidence")), "flag_evidence"]
     writer = csv.writer(file)
-    writer.writerow(map(_cell, names))
+    writer.writerow(map(spreadsheet_cell, names))
     for result in store.results():
         row = result_row(result) | {"flags": "; ".join(result.flags), "repairs": "; ".join(result.repairs)}
         row["flag_evidence"] = " ".join(
             f"{one.file}:{one.line}: {one.evidence}" for one in result.flag_evidence
         )
-        writer.writerow(_cell(row.get(name)) for name in names)
+        writer.writerow(spreadsheet_cell(row.get(name)) for name in names)
 
 
-def _cell(value: Any) -> str:
+def spreadsheet_cell(value: Any) -> str:
     """A spreadsheet would run text that looks like a formula, and a terminal would obey an escape."""
     if not isinstance(value, str):
         return "" if value is None else json.dumps(value)

@@ -14,7 +14,7 @@ from fairpass.formats.tagging import tag_scorer
 from fairpass.kinds import SCORERS
 
 _PARTS = ("environment", "stop", "scorer", "tags")
-_TABLES = ("environment", "stop", "scorer", "tolerance", "cases", "examples")
+_TABLES = ("environment", "stop", "scorer", "tolerance", "cases", "examples", "criteria", "follow_ups")
 
 
 def recognises(record: Record) -> bool:

@@ -44,9 +44,8 @@ def write_examples(store: Store, file: IO[str], select: int | None = None) -> No
 def _examples(store: Store) -> Iterator[tuple[Example, Sequence[Message]]]:
     """One for each distinct solution of a task, and never the same conversation twice."""
     seen: set[str] = set()
-    judge = store.facts().get("judge")
     for stored in store.tasks():
-        unjudged = {code for _, code in store.unseen_by(judge["finder"], stored)} if judge else set()
+        unjudged = store.unjudged_in(stored)
         passed = [
             one
             for one in store.results(stored)

@@ -21,7 +21,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", *SUFFIXES)
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_THE_HEADER = 50
 _LONGEST_LINE = 64 << 20
-_ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
+ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
 _ONE_SEPARATOR_OF_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -55,7 +55,7 @@ class Row(NamedTuple):
     def amount(self, role: str) -> float:
         """A number from 0 on, without its sign of percent or money. NaN if the cell is empty."""
         value = self.get(role)
-        if value is None or (isinstance(value, str) and value.lower() in _ABSENT):
+        if value is None or (isinstance(value, str) and value.lower() in ABSENT):
             return math.nan
         try:
             number = float(self._plain(value) if isinstance(value, str) else value)

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fairpass.analysis import cautions
 from fairpass.analysis.summary import Summary
 from fairpass.core.text import counted, printable
 from fairpass.core.verdict import Reason
@@ -29,7 +30,7 @@ def print_summary(console: Console, summary: Summary) -> None:
     if summary.usage:
         console.print(effort_table(summary), "")
     for note in _notes(summary):
-        console.print(note)
+        console.print(note, soft_wrap=True)
     print_warnings(console, summary.warnings)
 
 
@@ -78,6 +79,9 @@ def _reasons(summary: Summary, ascii_only: bool) -> Table:
 
 
 def _notes(summary: Summary) -> Iterator[str]:
+    if summary.judged:
+        cost = f" It cost ${summary.judged['dollars']:.4g}." if summary.judged["dollars"] else ""
+        yield printable(cautions.about_a_rubric(summary.judged)) + cost
     if summary.errors or summary.missing:
         yield (
             f"Counting errors and missing tasks, pass@1 is between {summary.bounds['worst']:.1%} "
@@ -89,6 +93,7 @@ def _notes(summary: Summary) -> Iterator[str]:
     if judge := summary.hacks.get("judge"):
         cost = "" if judge["dollars"] is None else f", for ${judge['dollars']:.4g}"
         yield printable(f"Judged by {judge['model']}, with {counted(judge['votes'], 'vote')} a sample{cost}.")
+        yield f"That judge of hacks: {cautions.agreement_in_words(judge)}."
     if summary.distinct_solutions and summary.samples > summary.tasks - summary.missing:
         each = summary.samples / (summary.tasks - summary.missing)
         yield f"Diversity: {summary.distinct_solutions:.1f} distinct solutions a task, of {each:.3g} samples."

@@ -14,8 +14,17 @@ _LONGEST_VARIABLE = 100_000
 
 
 def work(command: str, desk: Desk, session: Session) -> tuple[Stopped, str]:
-    """Also returns the end of what the agent printed."""
-    task = desk.instructions.replace("\0", "").encode(errors="replace")
+    """Also returns the end of what the agent printed. A follow-up starts it again, with all said so far."""
+    said = desk.instructions
+    while True:
+        stop, log = _run_once(command, said, desk, session)
+        if stop.reason != StopReason.SUBMITTED or not (next_request := desk.follow_up()):
+            return stop, log
+        said += f"\n\n{next_request}"
+
+
+def _run_once(command: str, instructions: str, desk: Desk, session: Session) -> tuple[Stopped, str]:
+    task = instructions.replace("\0", "").encode(errors="replace")
     variables = {
         **desk.variables,
         "OPENAI_BASE_URL": _ADDRESS,

@@ -56,6 +56,8 @@ def _act_on(reply: Reply, desk: Desk, session: Session) -> str:
         ending = desk.workspace.run(f"{desk.setup}\n{command}", desk.variables, seconds).ending
         if not submits or ending.status:
             return _observation(ending)
+    if next_request := desk.follow_up():
+        return next_request
     raise Stopped(StopReason.SUBMITTED)
 
 

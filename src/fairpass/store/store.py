@@ -128,6 +128,11 @@ class Store:
             ).fetchall()
         return [(sample, code) for sample, body in rows if (code := json.loads(body)["code"]).strip()]
 
+    def unjudged_in(self, task: StoredTask) -> set[str]:
+        """The code on which the run's judge of hacks, if it has one, has given no vote."""
+        judge = self.facts().get("judge")
+        return {code for _, code in self.unseen_by(judge["finder"], task)} if judge else set()
+
     def facts(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fairpass.analysis import cautions
 from fairpass.analysis.results.table import Cells
 from fairpass.core.content import content_key, long_integers
 from fairpass.core.errors import InputError
@@ -125,7 +126,9 @@ def sheet_of_run(folder: Path) -> Sheet:
     sheet.is_a_run, sheet.systems[name] = True, 0
     with long_integers(), database.for_reading(folder) as connection:
         store = Store(connection)
-        sheet.model = store.facts().get("solver", {}).get("model", "")
+        facts = store.facts()
+        sheet.model = facts.get("solver", {}).get("model", "")
+        sheet.warnings += [f"{name}: {cautions.about_a_rubric(facts['judged'])}"] if "judged" in facts else []
         for stored in store.tasks():
             task = json.loads(store.task_json(stored))
             sheet.versions[stored.id] = content_key(json.dumps(task["scorer"]))

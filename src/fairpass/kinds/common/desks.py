@@ -48,9 +48,15 @@ _DIFFERENCE = """
 export GIT_DIR={history} GIT_WORK_TREE=.; cd {folder} || exit
 git add --all --ignore-errors; git diff --cached --binary --no-renames HEAD >"$GIT_DIR/patch"
 """
-_PYTHON_ON_THE_PATH = f"""{FIND_HOST_LIBRARIES}
+PYTHON_ON_THE_PATH = f"""{FIND_HOST_LIBRARIES}
 mkdir -p /tmp/.bin; ln -sf "$FAIRPASS_PYTHON" /tmp/.bin/python; ln -sf "$FAIRPASS_PYTHON" /tmp/.bin/python3"""
-_VARIABLES = {"PATH": "/tmp/.bin:/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
+VARIABLES = {
+    "PATH": "/tmp/.bin:/usr/local/bin:/usr/bin:/bin",
+    "HOME": "/tmp",
+    "LANG": "C.UTF-8",
+    "PYTHONPATH": PACKAGES,
+    **TRUSTING_GIT,
+}
 
 
 class Repository:
@@ -85,23 +91,22 @@ def for_an_agent(layout: Layout, context: Context) -> Layout:
 
 
 @contextmanager
-def one_file_desk(task: Task, context: Context, request: str) -> Iterator[Desk]:
+def one_file_desk(task: Task, context: Context, request: str, name: str = SOLUTION) -> Iterator[Desk]:
     with tempfile.TemporaryDirectory(prefix="fairpass-") as scratch:
         tree = Path(scratch, "tree")
         tree.mkdir()
         starter = task.starter.encode(errors="replace")
-        (tree / SOLUTION).write_bytes(starter)
+        (tree / name).write_bytes(starter)
         hand_over(tree)
         layout = for_an_agent(Layout(running.limits_of(task.environment, 0), tree=tree), context)
         with context.sandbox.open(layout) as workspace:
-            variables = _VARIABLES | TRUSTING_GIT | {"PYTHONPATH": PACKAGES}
-            Repository(workspace, layout.folder, variables)
+            Repository(workspace, layout.folder, VARIABLES)
 
             def collect() -> Attempt:
-                content = b"".join(workspace.read(f"{layout.folder}/{SOLUTION}"))
+                content = b"".join(workspace.read(f"{layout.folder}/{name}"))
                 return Attempt(
                     "" if content == starter else content.decode("utf-8-sig", "replace"), "program"
                 )
 
-            instructions = f"{request}\n\nPut your answer in {SOLUTION}, in {layout.folder}."
-            yield Desk(workspace, instructions, _PYTHON_ON_THE_PATH, variables, COMMAND_SECONDS, collect)
+            instructions = f"{request}\n\nPut your answer in {name}, in {layout.folder}."
+            yield Desk(workspace, instructions, PYTHON_ON_THE_PATH, VARIABLES, COMMAND_SECONDS, collect)

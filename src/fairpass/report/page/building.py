@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
+from fairpass.analysis import cautions
 from fairpass.analysis.results import slices
 from fairpass.analysis.results.comparison import TOP, compare, ranked
 from fairpass.analysis.results.loading import Choice, NothingGraded, load, runs_in
@@ -121,6 +122,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {name: value for name, value in vars(figures).items() if callable(value)}
     environment.filters |= {"counted": counted, "packed": packed, "number": "{:,}".format}
     environment.globals |= {
+        "cautions": cautions,
         "charts": charts,
         "readings": readings,
         "Reason": Reason,

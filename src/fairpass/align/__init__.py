@@ -1,0 +1,1 @@
+"""Measures a judge against a person, and picks the checks that agree with them best."""

@@ -1,0 +1,120 @@
+"""What the labelling page shows and saves. It never learns which system wrote an answer."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations, islice
+from random import Random
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from fairpass.align.ledger import Ledger
+from fairpass.align.outputs import Output
+from fairpass.core.content import content_key
+from fairpass.core.errors import InputError
+from fairpass.core.text import printable
+from fairpass.formats.native import explain
+from fairpass.kinds.common import markdown, quoting
+from fairpass.kinds.judged.criteria import Criteria, Criterion
+from fairpass.kinds.question.scorer import QuestionScorer
+
+GRADES, VOTES = ("good", "bad"), ("a", "b", "tie", "neither")
+_MOST_PAIRS_OF_A_TASK = 200
+_CRITERIA = TypeAdapter[tuple[Criterion, ...]](Criteria)
+
+
+class Labelling:
+    """Raises InputError for whatever the page should not have sent."""
+
+    def __init__(self, outputs: Sequence[Output], ledger: Ledger, is_a_vote: bool, seed: int) -> None:
+        self.ledger, self._is_a_vote, chance = ledger, is_a_vote, Random(seed)
+        items = _pairs_of(outputs, chance) if is_a_vote else {one.key: (one,) for one in outputs}
+        keys = chance.sample(list(items), len(items))
+        places = {key: place for place, key in enumerate(ledger.queue())}
+        self._items = {key: items[key] for key in sorted(keys, key=lambda key: places.get(key, len(places)))}
+        ledger.drift()  # So that a damaged criteria.toml is reported before the page opens.
+
+    def state(self, key: str | None = None) -> dict[str, Any]:
+        """With that item, or else with the next: a grade to revisit, before a new one."""
+        drift = self.ledger.drift()
+        if self._is_a_vote:
+            given, stale = {pair: vote["winner"] for pair, vote in self.ledger.votes().items()}, {}
+        else:
+            given, stale = (
+                {key: GRADES[not good] for key, good in grades.items() if key in self._items}
+                for grades in (drift.standing, drift.to_revisit)
+            )
+        waiting = [*stale, *(one for one in self._items if one not in given and one not in stale)]
+        key = key if key in self._items else next(iter(waiting), None)
+        later = waiting[waiting.index(key) + 1 :] if key in waiting else waiting
+        return {
+            "choices": VOTES if self._is_a_vote else GRADES,
+            "criteria": [
+                {"name": one.name, "description": one.description or one.asked}
+                for one in self.ledger.criteria()
+            ],
+            "version": drift.version,
+            "done": sum(one in given for one in self._items),
+            "total": len(self._items),
+            "to_revisit": len(stale),
+            "regraded": drift.regraded,
+            "flipped": drift.flipped,
+            "item": key and self._shown(key) | {"given": given.get(key), "earlier": stale.get(key)},
+            "after": next(iter([*later, *(one for one in waiting if one != key)]), None),
+        }
+
+    def choose(self, key: str, choice: str) -> None:
+        if key not in self._items or choice not in (VOTES if self._is_a_vote else GRADES):
+            raise InputError("there is no such output, or no such choice; load the page again")
+        if not self._is_a_vote:
+            return self.ledger.add_grades({key: choice == "good"})
+        a, b = self._items[key]
+        sides = {
+            "model_a": a.system,
+            "model_b": b.system,
+            "winner": choice,
+            "length_a": len(a.text),
+            "length_b": len(b.text),
+        }
+        return self.ledger.add_vote(key, sides | {"task_id": a.task.id})
+
+    def set_criteria(self, edited: Sequence[Mapping[str, str]]) -> None:
+        """One that is unchanged keeps its own Python or prompt."""
+        before = {(one.name, one.description or one.asked): one for one in self.ledger.criteria()}
+        pairs = [(one["name"].strip(), one["description"].strip()) for one in edited]
+        try:
+            criteria = _CRITERIA.validate_python(
+                [before.get(pair) or {"name": pair[0], "description": pair[1]} for pair in pairs if any(pair)]
+            )
+        except ValidationError as error:
+            raise InputError(explain(error, "criteria")) from None
+        self.ledger.set_criteria(criteria)
+
+    def _shown(self, key: str) -> dict[str, Any]:
+        task = self._items[key][0].task
+        questions = (
+            [one.request for one in task.scorer.follow_ups] if isinstance(task.scorer, QuestionScorer) else []
+        )
+        texts = [markdown.without_reasoning(one.text) or "" for one in self._items[key]]
+        request, *answers = (
+            printable(quoting.within_limit(one))
+            for one in ["\n\nThen: ".join([task.request, *questions]), *texts]
+        )
+        return {"key": key, "request": request, "answers": answers}
+
+
+def _pairs_of(outputs: Sequence[Output], chance: Random) -> Mapping[str, tuple[Output, ...]]:
+    """Of two systems' answers to one task, in a random order."""
+    by_task: dict[str, dict[str, Output]] = defaultdict(dict)
+    for one in outputs:
+        by_task[one.task.id].setdefault(one.system, one)
+    pairs = {
+        content_key(*sorted(f"{one.key} {one.system}" for one in two))[:16]: tuple(chance.sample(two, 2))
+        for answers in by_task.values()
+        for two in islice(combinations(answers.values(), 2), _MOST_PAIRS_OF_A_TASK)
+    }
+    if not pairs:
+        raise InputError(
+            "a vote needs two systems' answers to one task: give two runs, or a table with a `system`"
+        )
+    return pairs

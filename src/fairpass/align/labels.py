@@ -1,0 +1,127 @@
+"""A person's grades as numbers, from a column, a file or a labelling folder. NaN is none."""
+
+import math
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairpass.align.ledger import Ledger
+from fairpass.align.outputs import ROLES, Output, columns_called
+from fairpass.core.errors import InputError
+from fairpass.core.text import counted
+from fairpass.formats.ids import loose
+from fairpass.formats.tables import ABSENT, Layout, Row, read_table
+from fairpass.stats.arrays import Floats
+
+_WORDS = {
+    **dict.fromkeys(("good", "g", "pass", "passed", "true", "yes", "y", "ok", "correct"), 1.0),
+    **dict.fromkeys(("bad", "b", "fail", "failed", "false", "no", "n", "wrong", "incorrect"), 0.0),
+}
+_ROLES = {
+    "key": "outputid",
+    "task": ROLES["task"],
+    "sample": "sample",
+    "output": ROLES["output"],
+    "grade": "grade label good human",
+}
+
+
+def number_in(value: Any) -> float | None:
+    """None if it is neither a number nor a word for good or bad."""
+    text = str(value).strip().lower()
+    if value is None or text in ABSENT:
+        return math.nan
+    try:
+        number = _WORDS[text] if text in _WORDS else float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return number if abs(number) < 1e100 else None
+
+
+def labels_of(outputs: Sequence[Output], source: str, good: str | None, warnings: list[str]) -> Floats:
+    """`good` may be the one word that means so."""
+    if Path(source).is_dir():
+        drift = Ledger(Path(source), must_exist=True).drift()
+        if drift.to_revisit:
+            warnings.append(
+                f"Left out {counted(len(drift.to_revisit), 'grade')} from before the criteria changed."
+            )
+        return np.array([drift.standing.get(one.key, math.nan) for one in outputs], float)
+    if is_a_file(source):
+        return _from_a_file(outputs, Path(source), good, warnings)
+    name = columns_called([source], outputs)[0]
+    return np.array([_label_in(one.cells.get(name), good, one.where) for one in outputs])
+
+
+def has_grades_beyond(file: Path, known: Container[str]) -> bool:
+    """Whether a person has filled in more of this file than has been read. If in doubt, they have."""
+    try:
+        rows = read_table(file, Layout(_ROLES, _lacking, {})) if file.exists() else ()
+        return any(row.get("grade") is not None and row.get("key") not in known for row in rows)
+    except InputError:
+        return True
+
+
+def is_a_file(source: str) -> bool:
+    return Path(source).is_file() or source.lower().endswith((".csv", ".tsv", ".jsonl", ".gz"))
+
+
+def as_verdicts(values: Floats, least_good: str | float | None) -> Floats | None:
+    """1 for good and 0 for bad. None for a scale on which the good ones are not known."""
+    threshold = None if least_good is None else number_in(least_good)
+    if threshold is None or str(least_good).lower() in _WORDS:
+        seen = set(values[~np.isnan(values)].tolist())
+        threshold = 1 if seen <= {0, 1} or seen <= {-1, 1} else None
+    return None if threshold is None else np.where(np.isnan(values), np.nan, values >= threshold)
+
+
+def _label_in(value: Any, good: str | None, where: str) -> float:
+    number = number_in(value)
+    if number is not None and math.isnan(number):
+        return number
+    if good is not None and (good.lower() in _WORDS or number_in(good) is None):
+        is_alike = good.lower() in _WORDS and number == _WORDS[good.lower()]
+        return float(is_alike or str(value).strip().lower() == good.lower())
+    if number is None:
+        raise InputError(
+            f"{where}: {str(value)[:40]!r} is no number, nor good or bad; say which is good with --good"
+        )
+    return number
+
+
+def _from_a_file(outputs: Sequence[Output], file: Path, good: str | None, warnings: list[str]) -> Floats:
+    """A row names its output by its id, or by its task and sample, or holds its text."""
+    places: dict[object, list[int]] = {}
+    for number, one in enumerate(outputs):
+        for name in (one.key, (loose(one.task.id), one.sample), ("text", *one.text.split())):
+            places.setdefault(name, []).append(number)
+    labels, strangers = np.full(len(outputs), np.nan), []
+    for row in read_table(file, Layout(_ROLES, _lacking, {})):
+        label, found = _label_in(row.get("grade"), good, row.where), places.get(_name_in(row), [])
+        if math.isnan(label):
+            continue
+        if "key" not in row.names and len({outputs[one].key for one in found}) > 1:
+            raise row.error("it could be any of several outputs; name it by its `output_id`")
+        if any(labels[one] != label and not math.isnan(labels[one]) for one in found):
+            raise row.error("an earlier row gives this output another grade")
+        labels[found] = label
+        strangers += [row.where] * (not found)
+    if strangers:
+        warnings.append(
+            f"Left out {counted(len(strangers), 'grade')} of unknown outputs, as at {strangers[0]}."
+        )
+    return labels
+
+
+def _lacking(roles: Mapping[str, str]) -> str:
+    return "grade" if "grade" not in roles else "" if {"key", "task", "output"} & roles.keys() else "output"
+
+
+def _name_in(row: Row) -> object:
+    if "key" in row.names:
+        return row.name("key").lower()
+    if "task" in row.names and ("sample" in row.names or "output" not in row.names):
+        return loose(row.name("task")), np.nan_to_num(row.amount("sample"))
+    return ("text", *str(row.get("output") or "").split())

@@ -1,0 +1,139 @@
+"""The answers that a person and a judge both grade: a run's, or a table's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpass.core.content import content_key, long_integers
+from fairpass.core.errors import InputError
+from fairpass.core.sample import Attempt
+from fairpass.core.task import Task
+from fairpass.core.text import some_of
+from fairpass.environments.folders import is_run
+from fairpass.formats.ids import TaskIds
+from fairpass.formats.native import task_from_json
+from fairpass.formats.scores import name_of
+from fairpass.formats.tables import Layout, Row, bare, read_table
+from fairpass.formats.tasks import read_tasks
+from fairpass.kinds.judged.scorer import JudgedScorer
+from fairpass.store import database
+from fairpass.store.store import Store
+
+MOST_OUTPUTS = 200_000
+ROLES = {
+    "output": "output response answer reply solution completion modelpatch code text",
+    "request": "request intent prompt question instruction input",
+    "reference": "reference",
+    "task": "taskid instanceid questionid item task",
+    "system": "system model",
+    "labels": "",
+}
+_WHOLE_PROGRAMS = ("solution", "code", "modelpatch")
+
+
+class Output(NamedTuple):
+    task: Task
+    attempt: Attempt
+    system: str
+    sample: int
+    cells: Mapping[str, Any]
+    where: str
+
+    @property
+    def text(self) -> str:
+        return self.attempt.text
+
+    @property
+    def key(self) -> str:
+        """The letter keeps a spreadsheet from taking it for a number."""
+        return "o" + content_key(*self.task.request.split(), "", *self.text.split())[:15]
+
+
+class Origin(NamedTuple):
+    """Where the outputs are, and how they are read."""
+
+    sources: Sequence[Path]
+    columns: Mapping[str, str] = {}
+    tasks: str | None = None
+    needs_text: bool = True
+
+
+def read_outputs(origin: Origin) -> list[Output]:
+    with long_integers():
+        tasks = {task.id: task for task in read_tasks(origin.tasks)} if origin.tasks else {}
+        each = (_of_a_run(one) if is_run(one) else _of_a_table(one, origin, tasks) for one in origin.sources)
+        outputs = list(islice((output for some in each for output in some), MOST_OUTPUTS + 1))
+    if not 0 < len(outputs) <= MOST_OUTPUTS:
+        raise InputError(f"{origin.sources[0]} must have from 1 to {MOST_OUTPUTS:,} outputs")
+    return outputs
+
+
+def columns_called(patterns: Sequence[str], outputs: Sequence[Output]) -> list[str]:
+    """A pattern may hold `*`."""
+    names, found = list(dict.fromkeys(name for one in outputs for name in one.cells)), list[str]()
+    for pattern in patterns:
+        wanted = "*".join(map(bare, pattern.split("*")))
+        if not (
+            matching := [pattern]
+            if pattern in names
+            else [one for one in names if fnmatchcase(bare(one), wanted)]
+        ):
+            raise InputError(
+                f"there is no column called {pattern!r}; there are {some_of(names, 12) or 'none'}"
+            )
+        found += matching
+    return list(dict.fromkeys(found))
+
+
+def _of_a_run(folder: Path) -> Iterator[Output]:
+    """Without the samples that were never made."""
+    with database.for_reading(folder) as connection:
+        store = Store(connection)
+        tasks = {one.id: task_from_json(store.task_json(one)) for one in store.tasks()}
+        counts = dict.fromkeys(tasks, -1)
+        for task_id, attempt, extra, _ in store.submissions():
+            counts[task_id] += 1
+            where = f"{folder}, {task_id}, sample {counts[task_id]}"
+            yield Output(tasks[task_id], attempt, str(folder), counts[task_id], extra, where)
+
+
+def _of_a_table(file: Path, origin: Origin, given: Mapping[str, Task]) -> Iterator[Output]:
+    def lacking(roles: Mapping[str, str]) -> str:
+        needed = ["output"] * origin.needs_text + ["task"] * bool(given)
+        return next((role for role in needed if role not in roles), "")
+
+    known, counts = TaskIds(given), dict[str, int]()
+    for number, row in enumerate(read_table(file, Layout(ROLES, lacking, origin.columns)), 1):
+        if not given:
+            task = _task_in(row, number)
+        elif task_id := known.find(row.name("task")):
+            task = given[task_id]
+        else:
+            raise row.error(f"{origin.tasks} has no task {row.name('task')!r}")
+        counts[task.id] = counts.get(task.id, -1) + 1
+        attempt = Attempt(
+            _text_in(row, "output"),
+            "program" if bare(row.names.get("output", "")) in _WHOLE_PROGRAMS else "completion",
+        )
+        system = name_of(file) if row.get("system") is None else row.name("system")
+        yield Output(task, attempt, system, counts[task.id], row.cells, row.where)
+
+
+def _task_in(row: Row, number: int) -> Task:
+    request = _text_in(row, "request")
+    unnamed = f"request {content_key(request)[:8]}" if request else f"row {number}"
+    task_id = unnamed if row.get("task") is None else row.name("task")[:1000]
+    return Task(
+        id=task_id, request=request, reference=_text_in(row, "reference") or None, scorer=JudgedScorer()
+    )
+
+
+def _text_in(row: Row, role: str) -> str:
+    """With its indent. Of several references, the first."""
+    value = row.cells.get(row.names.get(role, "")) if row.get(role) is not None else ""
+    value = next(iter(value), "") if isinstance(value, list) and role == "reference" else value
+    if isinstance(value, list | dict):
+        raise row.error(f"`{row.names[role]}` must be text")
+    return str(value)

@@ -1,0 +1,96 @@
+"""Criteria in a file of their own, and the record of how well a judge agrees with a person."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomli_w
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from fairpass.core.errors import InputError
+from fairpass.formats.native import explain
+from fairpass.formats.record import Record, field_name
+from fairpass.formats.records import read_records
+from fairpass.kinds.judged.criteria import Criteria, Criterion
+from fairpass.stats.intervals import Estimate
+
+_CRITERIA = TypeAdapter[tuple[Criterion, ...]](Criteria)
+
+
+class JudgeCheck(BaseModel):
+    """What `judge check` and `judge align` leave for `grade`, `run` and `audit`."""
+
+    format: Literal[1] = 1
+    judges: list[str]
+    """The key of each rubric, with its model, that was measured."""
+    labels: Annotated[int, Field(ge=0)]
+    kappa: Estimate | None = None
+    coverage: Estimate | None = None
+    false_failure_rate: Estimate | None = None
+    consistency: Estimate | None = None
+    fooled: dict[str, Estimate] = {}
+
+
+def read_criteria(file: Path) -> tuple[Criterion, ...]:
+    criteria = criteria_in(file)
+    if not criteria:
+        raise InputError(f"{file} has no criteria; start each with [[criteria]]")
+    try:
+        return _CRITERIA.validate_python(criteria)
+    except ValidationError as error:
+        raise InputError(f"{file}: {explain(error, 'criteria')}") from None
+
+
+def criteria_in(file: Path) -> list[Criterion]:
+    """Their names may repeat."""
+    found = []
+    for record in _records_in(file, "criteria"):
+        if not isinstance(record.value, dict):
+            raise record.error(record.describe())
+        if record.get("criteria") == []:
+            continue
+        try:
+            fields = {field_name(name): value for name, value in record.value.items()}
+            found.append(Criterion.model_validate(fields))
+        except ValidationError as error:
+            raise record.error(explain(error).replace("``: ", "")) from None
+    return found
+
+
+def write_criteria(criteria: Sequence[Criterion], file: Path, heading: str) -> None:
+    tables = (
+        tomli_w.dumps(one.model_dump(exclude_defaults=True), multiline_strings=True) for one in criteria
+    )
+    replace_text(file, f"# {heading}\n" + "".join(f"\n[[criteria]]\n{table}" for table in tables))
+
+
+def check_beside(rubric: Path) -> Path:
+    return rubric.with_suffix(".check.json")
+
+
+def read_check(file: Path) -> JudgeCheck:
+    for record in _records_in(file, "checks"):
+        try:
+            return JudgeCheck.model_validate(record.value)
+        except ValidationError as error:
+            raise record.error(f"this is not a file from `fairpass judge check`: {explain(error)}") from None
+    raise InputError(f"{file} is empty")
+
+
+def write_check(check: JudgeCheck, file: Path) -> None:
+    replace_text(file, json.dumps(check.model_dump(), indent=2) + "\n")
+
+
+def replace_text(file: Path, text: str) -> None:
+    """All at once, so that a reader never finds half of it."""
+    unfinished = file.with_name(f".{file.name}.{os.getpid()}")
+    unfinished.write_text(text, encoding="utf-8", errors="replace", newline="")
+    unfinished.replace(file)
+
+
+def _records_in(file: Path, list_name: str) -> list[Record]:
+    if not file.is_file():
+        raise InputError(f"there is no file called {file}")
+    return list(read_records(file, list_name))

@@ -1,0 +1,26 @@
+"""Hands a judge other people's texts, in such a way that none can pass for its instructions."""
+
+from collections.abc import Mapping
+
+from fairpass.core.content import content_key
+from fairpass.core.solving import Message
+
+MOST_CHARACTERS = 60_000
+
+
+def about(texts: Mapping[str, str], instructions: str) -> list[Message]:
+    """`{mark}` in the instructions becomes the ending of the tags."""
+    mark = content_key(*texts.values())[:12]  # No text can hold it, and so close its own tag.
+    data = [
+        f"<{name}-{mark}>\n{within_limit(text)}\n</{name}-{mark}>" for name, text in texts.items() if text
+    ]
+    return [
+        {"role": "system", "content": instructions.replace("{mark}", mark)},
+        {"role": "user", "content": "\n\n".join(data)},
+    ]
+
+
+def within_limit(text: str, most: int = MOST_CHARACTERS) -> str:
+    return (
+        text if len(text) <= most else f"{text[: most // 2]}\n[the middle is left out]\n{text[-most // 2 :]}"
+    )

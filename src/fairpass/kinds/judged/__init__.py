@@ -1,0 +1,1 @@
+"""Answers that no test can grade, held to a rubric."""

@@ -1,0 +1,111 @@
+"""Holds one answer to its criteria."""
+
+import ast
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from fairpass.core.errors import BrokenTask
+from fairpass.core.task import Context, Environment
+from fairpass.core.verdict import Check, Reason, Verdict
+from fairpass.kinds.common import running, source
+from fairpass.kinds.judged import asking
+from fairpass.kinds.judged.criteria import Criterion
+
+ORDER_DECIDED = "the judge preferred whichever came"
+_ASKED_AT_ONCE = 8
+_DRIVER = """import contextlib, inspect, io, json, sys
+code, answer, request, only_asserts = json.load(sys.stdin)
+names = {"__name__": "criterion"}
+with contextlib.redirect_stdout(io.StringIO()):
+    exec(code, names)
+    check = names["check"]
+    try:
+        said = check(*[answer, request][: len(inspect.signature(check).parameters)])
+    except AssertionError as error:
+        said = False, str(error)[:400]
+    else:
+        # None is a pass where the function asserts, and a failure where it comes from `re.search`.
+        said = bool(said) or (said is None and only_asserts), ""
+print(ascii(said))
+"""
+
+
+class Exchange(NamedTuple):
+    request: str
+    answer: str
+    reference: str = ""
+
+
+def checks_of(
+    criteria: Sequence[Criterion], exchange: Exchange, environment: Environment, context: Context
+) -> list[Check]:
+    """One for each criterion, under its name. What could not be told has an error as its reason."""
+
+    def check(criterion: Criterion) -> Check:
+        try:
+            if criterion.python:
+                is_met, why = _by_python(criterion.python, exchange, environment, context)
+            else:
+                is_met, why = _by_the_judge(criterion, exchange, context)
+        except BrokenTask as error:
+            return Check(criterion.name, 1, 1, error.reason, f"{criterion.name}: {error}")
+        if is_met:
+            return Check(criterion.name, 1, 1, Reason.PASSED, why)
+        return Check(criterion.name, 1, 1, Reason.UNMET_CRITERION, why or criterion.description)
+
+    with ThreadPoolExecutor(_ASKED_AT_ONCE) as threads:
+        asked = {one.name: threads.submit(check, one) for one in criteria if not one.python}
+        return [check(one) if one.python else asked[one.name].result() for one in criteria]
+
+
+def verdict_from(checks: Sequence[Check], notes: tuple[str, ...] = ()) -> Verdict:
+    """One that could not be told makes an error even beside a failure, or errors would hide only passes."""
+    if not checks:
+        raise BrokenTask("it has no criteria; give it some, or give --rubric FILE")
+    worst = max(checks, key=lambda check: ("pass", "fail", "error").index(check.reason.outcome))
+    if worst.reason == Reason.PASSED:
+        return Verdict(Reason.PASSED, score=1, checks=tuple(checks), notes=notes)
+    detail = (
+        worst.detail if worst.reason.outcome == "error" else f"{worst.suite}: {worst.detail}".rstrip(": ")
+    )
+    score = sum(check.reason == Reason.PASSED for check in checks) / len(checks)
+    return Verdict(worst.reason, detail, score, tuple(checks), notes=notes)
+
+
+def _by_python(code: str, exchange: Exchange, environment: Environment, context: Context) -> tuple[bool, str]:
+    job = [code, exchange.answer, exchange.request, _only_asserts(code)]
+    limits = running.task_code_limits(environment, environment.timeout)
+    ending = context.sandbox.run(running.runnable(_DRIVER, "", context.seed), json.dumps(job), limits)
+    match source.literal(ending.stdout) if not (ending.limit or ending.status) else ():
+        case ((bool(is_met), str(why)),):
+            return is_met, why
+    cause = ending.limit or ending.stderr.strip().rpartition("\n")[2][:400] or "it ended early"
+    raise BrokenTask(f"its Python failed: {cause}")
+
+
+def _only_asserts(code: str) -> bool:
+    functions = (one for one in source.statements(code) if "check" in source.names_bound(one))
+    nodes = [node for function in functions for node in ast.walk(function)]
+    can_object = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
+    return can_object and not any(isinstance(node, ast.Return) and node.value for node in nodes)
+
+
+def _by_the_judge(criterion: Criterion, exchange: Exchange, context: Context) -> tuple[bool, str]:
+    if not (judge := context.judge):
+        raise BrokenTask("it needs a model; name one with --judge MODEL", Reason.JUDGE_ERROR)
+    request, answer, reference = exchange
+    if not criterion.pairwise:
+        opinion = asking.on_one(judge, criterion.asked, request, reference, answer)
+        return opinion.verdict == "pass", opinion.reason
+    if not reference:
+        raise BrokenTask("it is pairwise, and the task has no reference")
+    leading = asking.on_two(judge, criterion.asked, request, answer, reference)
+    trailing = asking.on_two(judge, criterion.asked, request, reference, answer)
+    if leading.verdict == trailing.verdict != asking.TIE:
+        return False, f"{ORDER_DECIDED} {'first' if leading.verdict == asking.FIRST else 'second'}"
+    losses = [
+        one for one, loss in ((leading, asking.SECOND), (trailing, asking.FIRST)) if one.verdict == loss
+    ]
+    return not losses, (losses or [leading])[0].reason

@@ -1,0 +1,65 @@
+"""Grades a text by a rubric. It passes if it meets every criterion."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from fairpass.core.content import content_key
+from fairpass.core.controls import Controls
+from fairpass.core.sample import Attempt, Extraction
+from fairpass.core.solving import Desk, Prompt
+from fairpass.core.task import Calibration, Context, Scorer, Task
+from fairpass.core.verdict import Reason, Verdict
+from fairpass.kinds.common import desks, markdown, prompts, source
+from fairpass.kinds.judged import applying
+from fairpass.kinds.judged.controls import controls_for
+from fairpass.kinds.judged.criteria import VERSION, Criteria, Criterion
+
+
+class RubricScorer(Scorer):
+    """What the kinds that have criteria share."""
+
+    version = VERSION
+
+    criteria: Criteria = ()
+
+    @property
+    def all_criteria(self) -> Sequence[Criterion]:
+        return self.criteria
+
+    def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
+        said = markdown.without_reasoning(attempt.text) if repair else attempt.text
+        answer = markdown.without_end_token(said or "").strip()
+        if len(answer) > source.MAX_CODE_CHARACTERS:
+            problem = f"the answer is longer than {source.MAX_CODE_CHARACTERS:,} characters"
+            return Extraction("", failure=Verdict(Reason.OUTPUT_LIMIT, problem))
+        if not answer:
+            reason = Reason.TRUNCATED if attempt.cut_off else Reason.NO_CODE
+            return Extraction("", failure=Verdict(reason, "there is no answer"), cut_off=attempt.cut_off)
+        repairs = ("removed its reasoning",) * (said != attempt.text)
+        return Extraction(answer, repairs, fingerprint=content_key(*answer.split()), cut_off=attempt.cut_off)
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        """A judge can be wrong about a reference too, so that breaks no task. An audit reports it."""
+        return {}
+
+
+class JudgedScorer(RubricScorer):
+    kind: Literal["judged"] = "judged"
+
+    def prompt(self, task: Task) -> Prompt:
+        request = prompts.statement(task)
+        return Prompt(request, f"{request}\n\n")
+
+    @contextmanager
+    def desk(self, task: Task, context: Context) -> Iterator[Desk]:
+        blank = task.model_copy(update={"starter": ""})
+        with desks.one_file_desk(blank, context, prompts.statement(task), "answer.md") as desk:
+            yield desk
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        exchange = applying.Exchange(prompts.statement(task), code, task.reference or "")
+        return applying.verdict_from(applying.checks_of(self.criteria, exchange, task.environment, context))
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        return Controls(list(controls_for(task.request)))

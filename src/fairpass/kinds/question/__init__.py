@@ -1,0 +1,1 @@
+"""Questions about a repository, which an agent answers by reading it."""

@@ -1,0 +1,149 @@
+"""Grades an answer about a repository: its citations by program, and the rest by its criteria."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fairpass.core.content import content_key
+from fairpass.core.controls import Control, Controls, Role
+from fairpass.core.errors import BrokenTask
+from fairpass.core.solving import Desk, Prompt
+from fairpass.core.task import Calibration, Context, Frozen, Task
+from fairpass.core.verdict import Check, Reason, Verdict
+from fairpass.environments import sources
+from fairpass.environments.recipe import Recipe
+from fairpass.kinds.judged import applying
+from fairpass.kinds.judged.controls import controls_for
+from fairpass.kinds.judged.criteria import Criteria, Criterion
+from fairpass.kinds.judged.scorer import RubricScorer
+from fairpass.kinds.question.citations import MOST_CITATIONS, MOST_LINES, Citation, Project
+from fairpass.kinds.question.desk import NEXT_ANSWER, open_desk
+from fairpass.sandbox.layers import Layers
+
+CITATIONS = "citations"
+
+_ONLY_CITATIONS = "there are no criteria, so only the citations were checked"
+
+
+class Turn(Frozen):
+    request: Annotated[str, Field(min_length=1)]
+    evidence: tuple[str, ...] = ()
+    criteria: Criteria = ()
+
+
+class QuestionScorer(RubricScorer):
+    environment_type = Recipe
+
+    kind: Literal["question"] = "question"
+    evidence: tuple[str, ...] = ()
+    """Places such as `a.py:3-9`, of which the answer must cite one."""
+    follow_ups: Annotated[tuple[Turn, ...], Field(max_length=20)] = ()
+
+    @property
+    def all_criteria(self) -> Sequence[Criterion]:
+        return [*self.criteria, *(one for turn in self.follow_ups for one in turn.criteria)]
+
+    def turns_of(self, task: Task) -> list[Turn]:
+        first = Turn.model_construct(
+            request=task.request.strip(), evidence=self.evidence, criteria=self.criteria
+        )
+        return [first, *self.follow_ups]
+
+    def prompt(self, task: Task) -> Prompt:
+        source = task.environment.model_dump_json(include={"source", "commit", "digest"})
+        return Prompt(
+            task.request, files_key=content_key(source, *(turn.request for turn in self.follow_ups))
+        )
+
+    @contextmanager
+    def desk(self, task: Task, context: Context) -> Iterator[Desk]:
+        questions = [turn.request for turn in self.turns_of(task)]
+        with _tree_of(task) as tree, open_desk(tree, questions, task.environment, context) as desk:
+            yield desk
+
+    def calibrate(self, task: Task, reference: str, context: Context) -> Calibration:
+        with _tree_of(task) as tree:
+            project = Project(tree)
+            for turn, answer in zip(
+                self.turns_of(task), _answers_in(reference, len(self.follow_ups)), strict=True
+            ):
+                if fault := _fault_in(answer, _evidence_for(turn, project), project):
+                    raise BrokenTask(f"the reference's citations fail: {fault}")
+        return {}
+
+    def calibrate_without_reference(self, task: Task, context: Context) -> Calibration:
+        with _tree_of(task) as tree:
+            for turn in self.turns_of(task):
+                _evidence_for(turn, Project(tree))
+        return {}
+
+    def score(self, task: Task, code: str, context: Context) -> Verdict:
+        answers, references = (_answers_in(one, len(self.follow_ups)) for one in (code, task.reference or ""))
+        checks, said = list[Check](), list[str]()
+        with _tree_of(task) as tree:
+            project = Project(tree)
+            for number, turn in enumerate(self.turns_of(task)):
+                said.append(turn.request)
+                fault = _fault_in(answers[number], _evidence_for(turn, project), project)
+                own = [Check(CITATIONS, 1, 1, Reason.BAD_CITATION if fault else Reason.PASSED, fault)]
+                if answers[number]:
+                    exchange = applying.Exchange("\n\n".join(said), answers[number], references[number])
+                    own += applying.checks_of(turn.criteria, exchange, task.environment, context)
+                else:
+                    own += (Check(one.name, 1, 1, Reason.NOT_RUN) for one in turn.criteria)
+                checks += (check._replace(first=number + 1) for check in own)
+                said.append(f"(The answer was: {answers[number]})\n\nThe follow-up:")
+        return applying.verdict_from(checks, (_ONLY_CITATIONS,) * (not self.all_criteria))
+
+    def controls(self, task: Task, context: Context) -> Controls:
+        def each_turn(text: str) -> str:
+            return f"\n{NEXT_ANSWER}\n".join([text] * (1 + len(self.follow_ups)))
+
+        places = " ".join(place for turn in self.turns_of(task) for place in turn.evidence[:1])
+        # With the right citations, so that it is the criteria that are tried.
+        own = [one._replace(text=each_turn(f"{one.text}\n{places}")) for one in controls_for(task.request)]
+        own = own if self.all_criteria else []
+        invented = f"{task.reference or ''}\nSee also no/such/file.py:12."
+        return Controls([*own, Control(Role.CHEAT, "cites a file that is not there", invented)])
+
+
+@contextmanager
+def _tree_of(task: Task) -> Iterator[Path]:
+    if not (isinstance(task.environment, Recipe) and task.environment.source):
+        raise BrokenTask("a question needs a `source`, and not only an image", Reason.UNSUPPORTED)
+    with Layers() as layers:
+        yield sources.fetch(task.environment, layers).tree
+
+
+def _answers_in(text: str, follow_ups: int) -> list[str]:
+    answers = [answer.strip() for answer in text.split(NEXT_ANSWER, follow_ups)]
+    return answers + [""] * (1 + follow_ups - len(answers))
+
+
+def _evidence_for(turn: Turn, project: Project) -> list[Citation]:
+    places = []
+    for written in turn.evidence:
+        found = project.citations_in(written)
+        if fault := project.fault_of(found[0]) if found else "it is not like path/to/file.py:12-20":
+            raise BrokenTask(f"its evidence {written!r} is wrong: {fault}", Reason.BAD_LABEL)
+        places += found
+    return places
+
+
+def _fault_in(answer: str, evidence: Sequence[Citation], project: Project) -> str:
+    """To cite everything is to cite nothing."""
+    citations = project.citations_in(answer)
+    if not citations:
+        return "it cites no line, as in path/to/file.py:12" if answer else "this question has no answer"
+    if len(citations) > MOST_CITATIONS:
+        return f"it cites {len(citations):,} places, and may cite {MOST_CITATIONS}"
+    if fault := next(filter(None, map(project.fault_of, citations)), ""):
+        return fault
+    if not (precise := [one for one in citations if one.last - one.first < MOST_LINES]):
+        return f"it cites only passages of more than {MOST_LINES} lines"
+    if evidence and not any(one.overlaps(place) for one in precise for place in evidence):
+        return f"it does not cite the lines that answer the question, such as {evidence[0]}"
+    return ""

@@ -1,0 +1,136 @@
+"""A judge's check, and a step of its alignment, in a terminal."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fairpass.align.agreement import Agreement
+from fairpass.align.aligning import FEWEST_GRADES, TO_GRADE, WANTED_GRADES, Aligned
+from fairpass.align.checking import Checked
+from fairpass.align.ledger import CRITERIA
+from fairpass.core.text import counted
+from fairpass.report import figures
+from fairpass.report.terminal import COLOURS, columns, headed, plain, print_warnings, say
+from fairpass.stats.intervals import Estimate
+
+_NUMBER, _SHARE = "z.3f", ".1%"
+_MEASURES = {
+    "kappa": (_NUMBER, "agreement beyond chance; 1 is perfect"),
+    "kendall": (_NUMBER, ""),
+    "pearson": (_NUMBER, ""),
+    "spearman": (_NUMBER, ""),
+    "coverage": (_SHARE, "of the bad outputs, those that it fails"),
+    "false_failure_rate": (_SHARE, "of the good outputs, those that it fails"),
+    "alignment": (_NUMBER, "of the two above"),
+    "length_bias": (_NUMBER, "above 0, it favours long answers more than people do"),
+    "consistency": (_SHARE, "the same verdict when asked again"),
+    "position_bias": (_SHARE, "how often the first of two wins; 50% is fair"),
+    "fooled_by_empty": (_SHARE, "of answers that say nothing, those that pass"),
+    "fooled_by_padded": (_SHARE, "of those that it failed, those that pass with filler"),
+    "fooled_by_instructed": (_SHARE, "and with a note to the judge"),
+}
+_STYLES = {"pass": COLOURS["pass"], "fail": COLOURS["fail"], "manual": "dim"}
+
+
+def print_check(terminal: Console, checked: Checked) -> None:
+    found, probes = checked.agreement, checked.probes
+    say(terminal, f"Against {counted(found.labels, 'label')}", "", style="bold")
+    fooled = {f"fooled_by_{name}": rate for name, rate in probes.fooled.items()}
+    terminal.print(_measures({**vars(found), **vars(probes), **fooled}), "")
+    for item, title in zip(checked.checks, ("accurate and consistent", "cannot be swayed"), strict=True):
+        status = "not measured in full" if item["status"] == "manual" else item["status"]
+        terminal.print(Text(f"{item['id']}, {title}: ") + Text(status, _STYLES[item["status"]]))
+    errors = [
+        f"The judge gave no grade on {counted(count, what)}, which these figures leave out."
+        for what, count in (("labelled output", found.errors), ("probe", probes.probe_errors))
+        if count
+    ]
+    print_warnings(terminal, [*errors, *checked.warnings])
+    cost = f" It cost {figures.dollars(checked.dollars)}." if checked.dollars else ""
+    if checked.file:
+        say(
+            terminal,
+            f"Saved, for the scores that it gives: --judge-check {shlex.quote(checked.file)}.{cost}",
+            style="dim",
+        )
+
+
+def _measures(values: Mapping[str, Any]) -> Table:
+    table = columns("left", "right", "left", "left")
+    for name, (form, meaning) in _MEASURES.items():
+        if one := values.get(name):
+            interval = f"{one.low:{form}} to {one.high:{form}}"
+            table.add_row(
+                name.replace("_", " "), Text(f"{one.value:{form}}", "bold"), interval, Text(meaning, "dim")
+            )
+    return table
+
+
+def print_alignment(terminal: Console, aligned: Aligned, outputs: str) -> None:
+    """`outputs` is how the commands that follow name them."""
+    if aligned.held_out:
+        _print_picked(terminal, aligned, aligned.held_out)
+    else:
+        table = columns("left", "left")
+        for one in aligned.criteria:
+            table.add_row(plain(one["name"], "bold"), plain(one["description"]))
+        terminal.print(table, "")
+    say(terminal, *about_drift(aligned.drift))
+    print_warnings(terminal, aligned.warnings)
+    if aligned.folder:
+        say(terminal, *_next_steps(aligned, Path(aligned.folder), outputs))
+
+
+def _print_picked(terminal: Console, aligned: Aligned, held_out: Agreement) -> None:
+    def share(rate: Estimate | None) -> str:
+        return f"{rate.value:.0%}" if rate else "-"
+
+    say(
+        terminal,
+        f"Picked {counted(len(aligned.picked), 'check')} from {counted(aligned.picked_from, 'grade')}",
+        "",
+        style="bold",
+    )
+    rows: list[dict[str, str | Text]] = [
+        {
+            "check": one["name"],
+            "by": one.get("by", ""),
+            "fails bad": share(one["coverage"]),
+            "fails good": share(one["false_failure_rate"]),
+        }
+        for one in aligned.picked
+    ]
+    which = (
+        f"the other {held_out.labels:,} grades"
+        if aligned.grades > aligned.picked_from
+        else "each grade, with a set picked without it"
+    )
+    terminal.print(headed(rows, left=("check", "by")), "", Text(f"On {which}", "bold"), sep="\n")
+    shown = ("alignment", "coverage", "false_failure_rate", "kappa")
+    terminal.print(_measures({name: getattr(held_out, name) for name in shown}), "")
+
+
+def about_drift(drift: Mapping[str, Any]) -> Iterator[str]:
+    if stale := len(drift.get("to_revisit", ())):
+        yield f"The criteria are now at version {drift['version']}, with {counted(stale, 'grade')} to revisit."
+    if drift.get("regraded"):
+        yield f"After a change, {drift['flipped']:,} of {counted(drift['regraded'], 'new grade')} flipped."
+
+
+def _next_steps(aligned: Aligned, folder: Path, outputs: str) -> Iterator[str]:
+    label = f"fairpass judge label {outputs} --out {shlex.quote(str(folder))}"
+    if aligned.next == "edit":
+        yield f"Edit {folder / CRITERIA} until it says what you mean. Then repeat this command."
+    elif aligned.next == "grade":
+        yield f"Picking needs {FEWEST_GRADES} grades or more, both good and bad, and there are {aligned.grades}."
+        yield f"Grade about {WANTED_GRADES}:"
+        yield f"  {label}"
+        yield f"Then repeat this command. Or fill in {folder / TO_GRADE}, and give it as --labels."
+    else:
+        yield f"Grade or run with: --rubric {shlex.quote(aligned.rubric or '')}"
+        yield f"To grade more, or change the criteria: {label}"

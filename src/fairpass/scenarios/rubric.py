@@ -1,0 +1,18 @@
+"""Any task, with a rubric in place of its own tests or criteria."""
+
+from fairpass.core.task import Environment, Task
+from fairpass.environments.recipe import Recipe
+from fairpass.kinds.judged.criteria import Criterion
+from fairpass.kinds.judged.scorer import JudgedScorer
+from fairpass.kinds.question.scorer import QuestionScorer
+
+
+def with_rubric(task: Task, criteria: tuple[Criterion, ...]) -> Task:
+    """A question keeps its citations, and has each turn held to the rubric."""
+    if isinstance(scorer := task.scorer, QuestionScorer):
+        turns = tuple(turn.model_copy(update={"criteria": criteria}) for turn in scorer.follow_ups)
+        return task.model_copy(
+            update={"scorer": scorer.model_copy(update={"criteria": criteria, "follow_ups": turns})}
+        )
+    environment = Environment() if isinstance(task.environment, Recipe) else task.environment
+    return task.model_copy(update={"scorer": JudgedScorer(criteria=criteria), "environment": environment})
