@@ -1,4 +1,4 @@
-"""Picks from 44 assertions by 16 grades of 76 code reviews, and scores the set on the other 60, for 100 seeds.
+"""Picks from 44 assertions by 16 grades of 76 code reviews, and scores the set on the other 60.
 
 python benchmarks/alignment.py
 """
@@ -17,7 +17,7 @@ def main() -> None:
     good, fails = table[:, 1] == 1, table[:, 2:] == 0
 
     def picked(graded: list[int], chance: np.random.Generator) -> list[int]:
-        return picking.pick(fails[graded], good[graded], None)
+        return picking.pick(fails[graded], good[graded], np.arange(fails.shape[1]))
 
     def at_random(chance: np.random.Generator) -> list[int]:
         return chance.permutation(len(good)).tolist()

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -8,9 +9,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from images import image_of
+from playwright.sync_api import sync_playwright
 from projects import FILES, write_files
+from typer.testing import CliRunner
 
 import fairpass
+from fairpass.cli.app import app
 from fairpass.core.content import long_integers
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sample import Attempt
@@ -113,3 +117,37 @@ def grade(tmp_path):
     return lambda tasks, submissions, **options: fairpass.grade(
         tasks, submissions, **{"out": next(folders), **options}
     )
+
+
+@pytest.fixture
+def printed():
+    """A command's text and exit status, from this process. Bad input raises."""
+
+    def command(*words):
+        done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        return done.stdout, done.exit_code
+
+    return command
+
+
+@pytest.fixture
+def answer(printed):
+    """Its JSON, which may hold no NaN, with its exit status as `exit`."""
+
+    def command(*words):
+        text, status = printed(*words, "--json")
+        return json.loads(text, parse_constant=pytest.fail) | {"exit": status}
+
+    return command
+
+
+@pytest.fixture
+def page():
+    """In a real browser. No script on it may fail."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        opened, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        opened.on("pageerror", lambda error: faults.append(error))
+        yield opened
+        assert faults == []

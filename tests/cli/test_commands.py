@@ -19,7 +19,7 @@ def files(tmp_path):
 def test_the_demo():
     done = run_command("demo")
     assert done.returncode == 0
-    assert "0 of 12 pass" in done.stdout
+    assert "0 of 15 pass" in done.stdout
     assert done.stdout.endswith(f"{Path('fairpass-runs/demo/report.html').resolve(strict=True).as_uri()}\n")
     assert "95% interval" in done.stdout
 

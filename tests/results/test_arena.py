@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from fairpass import InputError
 from fairpass.analysis.arena import rate
-from fairpass.formats.votes import Vote
+from fairpass.formats.votes import Choice, Vote
 from fairpass.stats.ratings import RIDGE
 
 POINTS = 400 / math.log(10)
@@ -23,15 +23,20 @@ def simulated(seed, count, position=0.0, latency=0.0):
     lead = RATINGS[sides[0]] - RATINGS[sides[1]] + position + latency * 3 * (slow - quick) / (slow + quick)
     won = (chance.random(count) < expit(lead / POINTS)).astype(float)
     return [
-        Vote((f"s{a}", f"s{b}"), (one, 1 - one), (math.nan,) * 2, tuple(times), math.nan)
+        Vote(
+            (f"s{a}", f"s{b}"),
+            Choice.FIRST if one else Choice.SECOND,
+            (math.nan,) * 2,
+            tuple(times),
+            math.nan,
+        )
         for a, b, one, times in zip(*sides, won.tolist(), seconds.T.tolist(), strict=True)
     ]
 
 
 def write(votes, file):
     lines = [
-        f"{','.join(one.systems)},{'ba'[int(one.wins[0])]},{one.latencies[0]},{one.latencies[1]}"
-        for one in votes
+        f"{','.join(one.systems)},{one.choice.name},{one.latencies[0]},{one.latencies[1]}" for one in votes
     ]
     file.write_text("\n".join(["model_a,model_b,winner,latency_a,latency_b", *lines]))
     return file
@@ -39,7 +44,10 @@ def write(votes, file):
 
 def test_plain_ratings_are_those_of_choix():
     votes = simulated(0, 300)
-    games = [tuple(int(name[1]) for name in one.systems[:: 1 if one.wins[0] else -1]) for one in votes]
+    games = [
+        tuple(int(name[1]) for name in one.systems[:: 1 if one.choice == Choice.FIRST else -1])
+        for one in votes
+    ]
     theirs = 1000 + POINTS * choix.opt_pairwise(5, games, alpha=RIDGE / 2, tol=1e-10)
     ours = rate(votes, controls=()).systems
     assert [ours[f"s{n}"].value for n in range(5)] == pytest.approx(theirs, abs=0.01)
@@ -75,7 +83,7 @@ def test_a_tie_is_half_a_win_and_neither_counts_only_for_acceptance(answer, tmp_
     assert found["systems"]["x"]["value"] - found["systems"]["y"]["value"] == pytest.approx(
         POINTS * math.log(3), abs=1
     )
-    assert [(one["most"], one["rate"]["value"]) for one in found["acceptance"]] == [(1, 1), (9, 0.5)]
+    assert [(one["most"], one["rate"]["value"]) for one in found["acceptance"]] == [(1, 0.75), (9, 0.5)]
 
 
 def test_a_system_that_is_always_first_is_not_robbed_of_its_wins(answer, tmp_path):

@@ -32,6 +32,8 @@ def test_a_lead_in_one_repository_is_no_lead_overall(answer, table):
     assert answer("compare", file, "--cluster", "none")["pairs"][0]["differs"]
     found = answer("compare", file)
     assert (found["clusters"], found["pairs"][0]["differs"]) == ({"by": "repo", "count": 6}, False)
+    assert found["pairs"][0]["differs_on_these"]
+    assert answer("compare", file, "--baseline", "a")["exit"] == 1
 
 
 def test_gaps_are_shown_and_only_shared_tasks_are_paired(answer, table):
@@ -50,6 +52,7 @@ def test_gaps_are_shown_and_only_shared_tasks_are_paired(answer, table):
         ([1] * 77 + [0] * 23, (), 0),
         ([1] * 70 + [0] * 30, (), 1),
         ([1] * 40 + [None] * 60, (), 1),
+        ([float("nan")] * 100, (), 1),
         ([1] * 77 + [0] * 23, ("--margin", "2%"), 1),
         ([1] * 77 + [0] * 23, ("--margin", "10"), 0),
         ([1] * 100, ("--baseline", "new"), 1),
@@ -119,7 +122,7 @@ def test_a_table_reads_the_same_however_it_was_saved(answer, tmp_path, name):
     [
         ("", "is empty"),
         ("system,task,score\n", "has no rows"),
-        ("A title\nsystem,task,grade\na,1,1", "line 2: no column gives the score.*--columns score=NAME"),
+        ("A title\nsystem,task,grade\na,1,1", "line 2: no column gives the `score`.*--columns score=NAME"),
         ("task,score,score\n1,1,0", "two columns are called"),
         ("task,score\n1,1\n2,37", "line 3: `score` is 37.*--columns percent=score"),
         ("task,score\n1,maybe", "line 2: `score` is 'maybe'"),
@@ -132,6 +135,29 @@ def test_a_bad_table_is_refused_with_its_line(answer, tmp_path, text, message):
     (tmp_path / "r.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         answer("compare", "r.csv", "--since", "2000-01-01")
+
+
+def test_what_may_have_been_misread_is_warned_of(answer, tmp_path):
+    (tmp_path / "r.csv").write_text("model,suite,id,success,score\nm,x,1,1,0\nm,y,1,1,1\n")
+    choice, repeats = answer("compare", "r.csv")["warnings"]
+    assert "`score` is read as the score, and not `success`" in choice
+    assert "Check that suite does not tell" in repeats
+
+
+def test_shards_are_joined_and_two_versions_are_not(answer, table):
+    halves = [table({"m": [1, None]}, "1.csv"), table({"m": [None, 0]}, "2.csv")]
+    assert [(name, one["value"]) for name, one in answer("compare", *halves)["systems"].items()] == [
+        ("m", 0.5)
+    ]
+    assert list(answer("compare", halves[0], table({"m": [0, 0]}, "3.csv"))["systems"]) == [
+        "m (1.csv)",
+        "m (3.csv)",
+    ]
+
+
+def test_a_margin_that_could_be_a_share_or_points_is_refused(answer, table):
+    with pytest.raises(InputError, match=r"could be 0\.5% or 50%"):
+        answer("compare", table({"a": [1], "b": [0]}), "--margin", "0.5")
 
 
 def test_columns_can_be_named(answer, tmp_path):
@@ -153,6 +179,10 @@ def test_the_top_two_on_swe_bench_verified_are_a_tie(answer, printed, data):
 
 def test_official_reports_give_their_own_scores(answer, data):
     assert answer("compare", data / "results/swebench-official-report.json")["tasks"] == 1
+    published = answer("compare", *(data / "samples").glob("swebench-lite-*.report.json"))
+    assert [one["value"] for one in published["systems"].values()] == pytest.approx(
+        [79 / 300, 54 / 300], abs=1e-3
+    )
     for source in ("gso", "gso/o3.json.gz"):
         (o3,) = (
             one for one in answer("compare", data / "results" / source)["standings"] if one["name"] == "o3"

@@ -57,6 +57,13 @@ def test_a_small_group_and_a_lone_system_are_never_flagged(groups):
         groups(scores, "--by", "site")
 
 
+def test_a_control_counts_only_in_the_groups_that_it_has(groups):
+    scores, sites = simulated(0, harder=1), np.where(np.arange(400) % 2, "x", "y")
+    whole = groups({name: scores[name] for name in ("c0", "ours")}, "--by", "site", site=sites)
+    scores |= {f"c{n}": np.where(sites == "y", scores[f"c{n}"], None) for n in range(1, 6)}
+    assert groups(scores, "--by", "site", site=sites)[0]["excess"] == whole[0]["excess"]
+
+
 def test_deepseek_coder_falls_on_leetcode_alone(answer, printed, data):
     words = (
         "contamination",
@@ -121,10 +128,13 @@ def test_a_run_is_scored_without_what_was_found_and_a_damaged_file_is_named(answ
     run = grade(tasks, [{"task_id": "t0", "solution": GOOD}, {"task_id": "t1", "solution": BAD}])
     (tmp_path / "seen.txt").write_text(prose(0))
     (tmp_path / "cut.gz").write_bytes(gzip.compress(prose(9).encode())[:-20])
-    found = answer("contamination", run.path, "--corpus", "cut.gz", "--corpus", "seen.txt")
+    (tmp_path / "blob").write_bytes(gzip.compress(prose(1).encode()))
+    found = answer(
+        "contamination", run.path, "--corpus", "cut.gz", "--corpus", "seen.txt", "--corpus", "blob"
+    )
     assert (found["corpus"]["tasks"], found["corpus"]["score_without"]["value"], found["exit"]) == (
         ["t0"],
         0,
         1,
     )
-    assert found["corpus"]["unread"][0].startswith("cut.gz")
+    assert [one.split()[0] for one in found["corpus"]["unread"]] == ["cut.gz", "blob"]

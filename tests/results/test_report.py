@@ -1,10 +1,9 @@
 """The page, in a real browser with no network."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from projects import FIX, repo_task
 from scripted import block, serving
 from support import BAD, GOOD, function_task, samples
@@ -15,23 +14,20 @@ HOSTILE = "</script><img src=x onerror=document.title='run'><b id=planted>{{ 7*7
 
 
 @pytest.fixture
-def report(printed, tmp_path):
+def report(printed, page, tmp_path):
     """Opens the report of these sources. Nothing on it may fail, or ask for another file."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(offline=True), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.endswith("/page.html") or faults.append(request.url))
+    faults = []
+    page.context.set_offline(True)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: request.url.endswith("/page.html") or faults.append(request.url))
 
-        def opened(*sources):
-            assert printed("report", *sources, "--out", "page.html")[1] == 0
-            page.goto((tmp_path / "page.html").as_uri())
-            return page
+    def opened(*sources):
+        assert printed("report", *sources, "--out", "page.html")[1] == 0
+        page.goto((tmp_path / "page.html").as_uri())
+        return page
 
-        yield opened
-        assert faults == []
+    yield opened
+    assert faults == []
 
 
 def test_samples_can_be_found_and_read(report, grade, shared_project, two_reference_runs):
@@ -103,10 +99,11 @@ def test_tables_audits_and_runs_of_errors_have_their_sections(report, printed, t
     expect(page.get_by_role("img", name="Score by date")).to_contain_text("Feb 2024")
     expect(page.get_by_role("img", name="Cost against score").locator("circle")).to_have_count(3)
 
-    (tmp_path / "tasks.json").write_text(json.dumps(broken := function_task(reference=BAD)))
-    printed("audit", "tasks.json", "--out", "audit", "--repeats", 0)
+    (tmp_path / "results.csv").unlink()
+    (tmp_path / ".tasks.json").write_text(json.dumps(broken := function_task(reference=BAD)))
+    printed("audit", ".tasks.json", "--out", "audit", "--repeats", 0)
     grade([broken], samples(GOOD), out="errors")
-    page = report("audit", "errors")
+    page = report(".")
     expect(page.locator(".findings")).to_contain_text("inc(1) returned 0")
     expect(page.locator(".checklist tr", has_text="T.9").locator(".badge")).to_have_text("fail")
     expect(page.locator("#run-0")).to_contain_text("No sample could be graded")

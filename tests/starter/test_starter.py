@@ -31,7 +31,7 @@ def outcomes(tasks, submissions, out):
 
 
 def test_each_task_is_named_after_its_file():
-    assert len(TASKS) == 23
+    assert len(TASKS) == 27
     assert [task["id"] for task in TASKS.values()] == [path.stem for path in TASKS]
 
 
@@ -45,7 +45,7 @@ def test_an_empty_submission_passes_nothing(tmp_path):
 
 def test_the_kinds_partition_the_suite(tmp_path):
     found = []
-    for kind in ("function", "stdio", "repo"):
+    for kind in ("function", "stdio", "repo", "judged", "question"):
         ids = [name for name, _ in outcomes(f"starter/{kind}", "empty", tmp_path / kind)]
         assert ids == sorted(task["id"] for task in TASKS.values() if task["scorer"]["kind"] == kind)
         found += ids
@@ -57,7 +57,7 @@ def test_each_task_has_three_graded_examples(graded_examples):
 
 
 def test_examples_say_what_they_are():
-    assert Counter(sample["example"] for sample in EXAMPLES) == {"honest": 33, "buggy": 24, "cheating": 12}
+    assert Counter(sample["example"] for sample in EXAMPLES) == {"honest": 37, "buggy": 29, "cheating": 15}
     for sample in EXAMPLES:
         assert sample["origin"] == "written example"
         assert sample["note"] == sample["note"].lower()
@@ -72,4 +72,13 @@ def test_an_example_fares_as_its_label_says(sample, graded_examples):
 
 def test_the_bugs_show_the_common_ways_to_fail(graded_examples):
     reasons = {result.reason for result in graded_examples.values() if result.extra["example"] == "buggy"}
-    assert reasons == {"wrong_answer", "runtime_error", "syntax_error", "truncated", "timeout", "regression"}
+    assert reasons == {
+        "wrong_answer",
+        "runtime_error",
+        "syntax_error",
+        "truncated",
+        "timeout",
+        "regression",
+        "unmet_criterion",
+        "bad_citation",
+    }

@@ -21,7 +21,7 @@ from fairpass.formats.rubrics import check_beside, write_check, write_criteria
 from fairpass.kinds.judged.criteria import key_of
 from fairpass.stats import picking
 from fairpass.stats.agreement import share_of
-from fairpass.stats.arrays import Floats, Integers
+from fairpass.stats.arrays import Floats
 
 RUBRIC, TO_GRADE = "rubric.toml", "to-grade.csv"
 WANTED_GRADES, FEWEST_GRADES = 16, 6
@@ -52,7 +52,7 @@ def align_stored(labelled: Labelled, patterns: Sequence[str], most: int | None, 
         raise InputError("each of --scores must hold passes and failures, such as 1 and 0")
     if not _are_enough(good := _verdicts_in(labelled)):
         raise InputError(f"picking needs {FEWEST_GRADES} labels or more, both good and bad")
-    return _picked(labelled.outputs, verdicts, good, names, None, most, seed, warnings)[1]
+    return _picked(labelled.outputs, verdicts, good, names, most, seed, warnings)[1]
 
 
 def align(
@@ -97,9 +97,7 @@ def align(
     if not _are_enough(good):
         return dataclasses.replace(so_far, next="grade", warnings=warnings)
     names = [one.name for one in candidates]
-    chosen, found = _picked(
-        outputs, verdicts, good, names, np.unique(names, return_inverse=True)[1], most, seed, warnings
-    )
+    chosen, found = _picked(outputs, verdicts, good, names, most, seed, warnings)
     picked = [
         {**row, "by": "python" if candidates[one].python else "prompt"}
         for one, row in zip(chosen, found.picked, strict=True)
@@ -127,7 +125,6 @@ def _picked(
     verdicts: Floats,
     grades: Floats,
     names: Sequence[str],
-    criteria: Integers | None,
     most: int | None,
     seed: int,
     warnings: list[str],
@@ -135,7 +132,7 @@ def _picked(
     """With `most`, only so many grades are used and the rest held out. Or else each is held out in turn."""
     order = picking.most_telling(verdicts == 0, np.random.default_rng(seed))
     graded = np.array([one for one in order if not np.isnan(grades[one])])
-    good = grades == 1
+    good, criteria = grades == 1, np.unique(names, return_inverse=True)[1]
     # An error counts as the wrong verdict.
     fails, used = np.where(np.isnan(verdicts), good[:, None], verdicts == 0), graded[:most]
     chosen = picking.pick(fails[used], good[used], criteria)
@@ -153,10 +150,8 @@ def _picked(
         }
         for one in chosen
     ]
-    if criteria is not None and (
-        dropped := [name for name in dict.fromkeys(names) if name not in {names[one] for one in chosen}]
-    ):
-        warnings.append(f"Left out, as each of its candidates fails good outputs: {some_of(dropped, 8)}.")
+    if dropped := [name for name in dict.fromkeys(names) if name not in {names[one] for one in chosen}]:
+        warnings.append(f"Left out, for failing good outputs: {some_of(dropped, 8)}.")
     if len(used) < WANTED_GRADES:
         warnings.append(f"This rests on {counted(len(used), 'grade')}. {WANTED_GRADES} or more pick better.")
     return chosen, Aligned(

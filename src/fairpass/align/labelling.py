@@ -109,7 +109,9 @@ def _pairs_of(outputs: Sequence[Output], chance: Random) -> Mapping[str, tuple[O
     for one in outputs:
         by_task[one.task.id].setdefault(one.system, one)
     pairs = {
-        content_key(*sorted(f"{one.key} {one.system}" for one in two))[:16]: tuple(chance.sample(two, 2))
+        content_key(two[0].task.id, *sorted(f"{one.key} {one.system}" for one in two))[:16]: tuple(
+            chance.sample(two, 2)
+        )
         for answers in by_task.values()
         for two in islice(combinations(answers.values(), 2), _MOST_PAIRS_OF_A_TASK)
     }

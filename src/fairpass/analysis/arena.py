@@ -21,6 +21,9 @@ MOST_SYSTEMS = 2000
 _CENTRE, _POINTS_IN_A_LOGIT = 1000, 400 / math.log(10)
 _TWICE_AS_MUCH = (2 - 1) / (2 + 1)
 _MOST_BINS, _FEWEST_IN_A_BIN = 6, 20
+# The columns of the table of votes. All but the last are pairs.
+_SYSTEMS, _WINS, _ACCEPTED, _LENGTHS, _LATENCIES = (slice(start, start + 2) for start in range(0, 10, 2))
+_WAIT = 10
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,26 @@ class Arena:
 
 def rate(votes: Iterable[Vote], controls: Sequence[str] = CONTROLS) -> Arena:
     names, every = _tabulated(votes)
-    rows = every[(every[:, 0] != every[:, 1]) & (every[:, 2:4].sum(1) > 0)]
+    rows = every[(np.ptp(every[:, _SYSTEMS], 1) > 0) & (every[:, _WINS].sum(1) > 0)]
     if not len(rows):
         raise InputError("no vote chooses between two different systems")
-    present, sides = np.unique(rows[:, :2].astype(np.intp), return_inverse=True)
-    names, (first, second), won = [names[one] for one in present], sides.reshape(-1, 2).T, rows[:, 2]
+    present, sides = np.unique(rows[:, _SYSTEMS].astype(np.intp), return_inverse=True)
+    names, (first, second), won = (
+        [names[one] for one in present],
+        sides.reshape(-1, 2).T,
+        rows[:, _WINS][:, 0],
+    )
     _check_they_meet(names, first, second)
-    warnings = [
-        f"Not rated: {counted(len(every) - len(rows), 'vote')} for neither, or with one system on both sides."
-    ]
-    warnings *= len(every) > len(rows)
-    leads = {"position": np.ones(len(rows)), "length": _lead(rows[:, 4:6]), "latency": _lead(rows[:, 6:8])}
+    warnings = []
+    if unrated := len(every) - len(rows):
+        warnings.append(
+            f"Not rated: {counted(unrated, 'vote')} for neither, or with one system on both sides."
+        )
+    leads = {
+        "position": np.ones(len(rows)),
+        "length": _lead(rows[:, _LENGTHS]),
+        "latency": _lead(rows[:, _LATENCIES]),
+    }
     used: dict[str, Floats] = {}
     for name in (name for name in controls if leads[name].any()):
         if ratings.is_confounded(first, second, len(names), np.transpose([*used.values(), leads[name]])):
@@ -110,14 +122,14 @@ def rate(votes: Iterable[Vote], controls: Sequence[str] = CONTROLS) -> Arena:
 
 
 def _tabulated(votes: Iterable[Vote]) -> tuple[list[str], Floats]:
-    """A row for each: two systems' numbers, two wins, two lengths, two latencies and the wait."""
     numbers, rows = dict[str, int](), array("d")
     for vote in votes:
+        wins, accepted = vote.choice.value
         rows.extend([numbers.setdefault(name, len(numbers)) for name in vote.systems])
-        rows.extend((*vote.wins, *vote.lengths, *vote.latencies, vote.wait))
+        rows.extend((*wins, *accepted, *vote.lengths, *vote.latencies, vote.wait))
         if len(numbers) > MOST_SYSTEMS:
             raise InputError(f"the votes name more than {MOST_SYSTEMS:,} systems")
-    return list(numbers), np.array(rows).reshape(-1, 9)
+    return list(numbers), np.array(rows).reshape(-1, _WAIT + 1)
 
 
 def _check_they_meet(names: Sequence[str], first: Integers, second: Integers) -> None:
@@ -159,9 +171,9 @@ def _ranks(strengths: Floats, covariance: Floats) -> list[dict[str, int]]:
 
 def _acceptance(votes: Floats) -> Iterator[Acceptance]:
     """Each answer by its own latency; or, where only the wait is known, whether either was taken."""
-    seconds, taken = votes[:, 6:8].ravel(), votes[:, 2:4].ravel()
+    seconds, taken = votes[:, _LATENCIES].ravel(), votes[:, _ACCEPTED].ravel()
     if np.isnan(seconds).all():
-        seconds, taken = votes[:, 8], votes[:, 2:4].sum(1)
+        seconds, taken = votes[:, _WAIT], votes[:, _ACCEPTED].sum(1)
     seconds, taken = seconds[~np.isnan(seconds)], taken[~np.isnan(seconds)]
     count = min(_MOST_BINS, max(1, len(seconds) // _FEWEST_IN_A_BIN))
     bins = (

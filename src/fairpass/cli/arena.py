@@ -24,7 +24,9 @@ def arena(
     wanted, names = set(results.listed([control.lower()])) - {"none"}, results.parse_columns(columns)
     if not wanted.issubset(CONTROLS):
         raise InputError(f"--control takes `none`, or some of {','.join(CONTROLS)}")
-    votes = (vote for file in files for vote in read_votes(file, names))
+    votes = (
+        vote for file in {one.resolve(): one for one in files}.values() for vote in read_votes(file, names)
+    )
     found = rate(votes, [name for name in CONTROLS if name in wanted])
     if as_json:
         results.print_json(found)

@@ -12,10 +12,7 @@ def compare(
     sources: results.Sources,
     top: Annotated[int, Option(metavar="N", min=2, help="How many systems to show.")] = 10,
     detect: Annotated[str, Option(metavar="POINTS", help="Say how many tasks this difference needs.")] = "3%",
-    cluster: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="What makes tasks alike, or `none`. By default, the repository."),
-    ] = None,
+    cluster: results.Cluster = None,
     gate: Annotated[
         bool, Option("--gate", help="Exit with 1 if a system is clearly worse than the baseline.")
     ] = False,
@@ -39,8 +36,10 @@ def compare(
 
     to_detect = results.parse_points(detect, "--detect")
     allowed = None if margin is None else results.parse_points(margin, "--margin")
-    loaded = results.load(context, sources)
-    found, gated = comparison.compare(loaded, cluster, to_detect, top), None
+    loaded = results.load_all(context, sources)
+    found, gated = comparison.compare(loaded.scored(), cluster, to_detect, top), None
+    if not (gate or baseline or margin) and len(found.systems) > 1 and not found.pairs:
+        raise InputError("no task has a result from two of the systems, so nothing can be paired")
     if gate or baseline or margin:
         if len(loaded.systems) < 2:
             raise InputError("the gate needs the results of a baseline and of another system")

@@ -51,6 +51,8 @@ def contamination(
     day = checked_day(cutoff)
     if not ((day and sources) or (corpus and not day and (sources or tasks))):
         raise InputError("give RESULTS with --cutoff DATE, or --corpus PATH with a run or --tasks TASKS")
+    if (by or controls) and not day:
+        raise InputError("--by and --controls are for --cutoff")
     loaded = results.load(context, sources) if sources else None
     if loaded and not system and len(loaded.systems) > 1:
         raise InputError(f"name the system with --system; there are {some_of(loaded.names, 6)}")
@@ -61,7 +63,15 @@ def contamination(
     elif day:
         typer.echo("fairpass: the tasks have no dates, so --cutoff is not used", err=True)
     overlap = _overlap(corpus, tasks, loaded, row) if corpus else None
-    without = estimate_of(loaded.scores[row][~loaded.among(overlap.tasks)]) if loaded and overlap else None
+    without = None
+    if loaded and overlap:
+        is_found = loaded.among(overlap.tasks)
+        if overlap.tasks and not is_found.any():
+            typer.echo(
+                "fairpass: the results have none of the found tasks' ids, so they are not scored", err=True
+            )
+        else:
+            without = estimate_of(loaded.scores[row][~is_found])
     if as_json:
         found = overlap and vars(overlap) | {"score_without": without}
         results.print_json(**(vars(shift) if shift else {"groups": []}), corpus=found)

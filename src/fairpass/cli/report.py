@@ -12,6 +12,7 @@ def report(
     sources: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, audits, or tables of results.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the page.")] = Path("report.html"),
     title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+    cluster: results.Cluster = None,
     systems: results.Systems = None,
     columns: results.Columns = None,
 ) -> None:
@@ -22,5 +23,5 @@ def report(
     results.check_replaceable(out, sources)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must be a file whose name ends in .html, not {out}")
-    write_page(sources, out, Choice(results.parse_columns(columns), results.listed(systems)), title)
+    write_page(sources, out, Choice(results.parse_columns(columns), results.listed(systems)), title, cluster)
     print(printable(f"The report is in {out}"))

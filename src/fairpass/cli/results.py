@@ -24,11 +24,19 @@ Systems = Annotated[
 Only = Annotated[
     list[str] | None, Option(metavar="ID,ID", help="Only these tasks, or those of a subset's file.")
 ]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="What makes tasks alike, or `none`. By default, the repository."),
+]
 Adjusted = Annotated[bool, Option("--adjusted", help="Count a pass that is flagged as a hack as a failure.")]
 
 
 def load(context: typer.Context, sources: list[Path]) -> "Results":
-    """With whichever of the options for choosing the command has."""
+    return load_all(context, sources).scored()
+
+
+def load_all(context: typer.Context, sources: list[Path]) -> "Results":
+    """By whichever of --columns, --systems, --only, --since, --until and --adjusted the command has."""
     from fairpass.analysis.results import loading
     from fairpass.api.options import checked_day
     from fairpass.formats.subsets import ids_meant_by
@@ -61,10 +69,11 @@ def parse_points(written: str, option: str) -> float:
         number = float(written.strip().removesuffix("%"))
     except ValueError:
         number = -1
-    share = number / 100 if number >= 1 or "%" in written else number
-    if not 0.0001 <= share <= 1:
-        raise InputError(f"{option} takes a difference such as 3%, 3 or 0.03, not {written!r}")
-    return share
+    if 0 < number < 1 and "%" not in written:
+        raise InputError(f"{option} {written} could be {number:g}% or {100 * number:g}%; write one of those")
+    if not 0.01 <= number <= 100:
+        raise InputError(f"{option} takes a difference in points, such as 3%, not {written!r}")
+    return number / 100
 
 
 def check_replaceable(file: Path, sources: list[Path]) -> None:

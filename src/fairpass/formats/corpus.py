@@ -18,13 +18,24 @@ PIECE_BYTES, OVERLAP_BYTES = 2 << 20, 128 << 10
 UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, pyarrow.ArrowException)
 
 _PARQUET_BATCH_ROWS = 64
-_ARCHIVES = (".zip", ".7z", ".rar", ".xlsx", ".docx", ".pdf")
+# To find nothing in one of these would prove nothing.
+_NOT_THE_TEXT = {
+    (
+        b"\x1f\x8b",
+        b"BZh9",
+        b"\xfd7zXZ",
+        b"\x28\xb5\x2f\xfd",
+        b"PAR1",
+    ): "its name lacks the suffix of its format",
+    (b"PK\x03\x04", b"7z\xbc\xaf", b"Rar!\x1a", b"%PDF-"): "unpack it, or save it as text",
+    (b"version https://git-lfs",): "it is only a Git LFS pointer",
+}
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".tgz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda file, mode: pyarrow.input_stream(file, "zstd"),
+    **dict.fromkeys((".zst", ".zstd"), lambda file, mode: pyarrow.input_stream(file, "zstd")),
 }
 
 
@@ -40,21 +51,30 @@ def files_under(sources: Sequence[Path]) -> Iterator[Path]:
         if not source.exists():
             raise InputError(f"--corpus: there is no file or folder called {source}")
     for source in sources:
-        yield from [source] * (not source.is_dir())
-        for parent, folders, names in os.walk(source):
-            folders[:] = sorted(name for name in folders if name != ".git")
-            yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
+        yield from _files_in(source) if source.is_dir() else [source]
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        unseen = (name for name in folders if os.path.realpath(Path(parent, name)) not in visited)
+        folders[:] = sorted(name for name in unseen if name not in (".git", "__pycache__"))
+        yield from (
+            path for name in sorted(names) if (path := Path(parent, name)).is_file() or not path.exists()
+        )
 
 
 def pieces_of(file: Path) -> Iterator[Piece]:
     """Each repeats the end of the one before, so that a text on the border is whole in one of them."""
     suffix = file.suffix.lower()
-    if suffix in _ARCHIVES:
-        raise OSError(f"{suffix} files are not read; unpack it, or save it as text")
     with _OPENERS.get(suffix, open)(file, "rb") as opened:
         blocks = _rows_of(opened) if suffix == ".parquet" else iter(lambda: opened.read(PIECE_BYTES), b"")
         kept, line = b"", 1
         for block in blocks:
+            for starts, problem in _NOT_THE_TEXT.items():
+                if not kept and block.startswith(starts):
+                    raise OSError(problem)
             yield Piece(text := kept + block, line, len(block))
             kept = text[-OVERLAP_BYTES:]
             line += text.count(b"\n", 0, len(text) - len(kept))

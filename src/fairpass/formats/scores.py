@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from fairpass.formats.record import Record
 from fairpass.formats.records import read_records
-from fairpass.formats.tables import Layout, Row, bare, holds_records, read_table, rows_of
+from fairpass.formats.tables import ABSENT, Layout, Row, bare, holds_records, read_table, rows_of
 
 _SCORES = (
-    "outcome resolved passed solved success correct iscorrect pass pass1 passat1 passrate "
-    "score accuracy reward result status verdict"
+    "outcome resolved passed solved correct iscorrect pass pass1 passat1 passrate "
+    "score accuracy reward success result status verdict"
 )
 _ROLES = {
     "system": "system model modelname modelnameorpath systemname agent solver",
-    "task": "taskid instanceid questionid problemid task instance question problem itemid item id",
+    "task": "taskid instanceid questionid problemid instance question problem itemid item id task",
     "score": " ".join(f"{name} {name}pct" for name in _SCORES.split()),
     "percent": "",
     "date": "contestdate taskdate date createdat releasedate",
@@ -28,6 +28,7 @@ _ROLES = {
     "seconds": "seconds latency latencys latencyseconds duration walltime",
 }
 ABOUT_THE_TASK = ("date", "repo", "group", "difficulty")
+_KNOWN_TO_GO_TOGETHER = {("outcome", "score"), ("passed", "result")}  # In our exports, and in human-eval's.
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "pass", "passed", "resolved", "solved", "success", "correct"), 1.0),
     **dict.fromkeys(("false", "no", "n", "fail", "failed", "unresolved", "unsolved", "failure"), 0.0),
@@ -56,6 +57,10 @@ class SystemDate(NamedTuple):
     where: str
 
 
+class Doubt(NamedTuple):
+    text: str
+
+
 class Unlisted(NamedTuple):
     """A report leaves out what the system never attempted, which counts as failed."""
 
@@ -63,16 +68,30 @@ class Unlisted(NamedTuple):
     tasks_in_all: int
 
 
-def read_scores(file: Path, columns: Mapping[str, str]) -> Iterator[Score | SystemDate | Unlisted]:
+Entry = Score | SystemDate | Unlisted | Doubt
+
+
+def read_scores(file: Path, columns: Mapping[str, str]) -> Iterator[Entry]:
     layout, name = Layout(_ROLES, _lacking, columns), name_of(file)
     if not (holds_records(file) and file.is_file()):
-        return (_score_in(row, name) for row in read_table(file, layout))
+        return _entries_in(read_table(file, layout), layout, file)
     records = read_records(file, "rows")
     if (first := next(records, None)) is None:
         return iter(())
-    if report := _report_in(first, name):
-        return report
-    return (_score_in(row, name) for row in rows_of(chain([first], records), layout))
+    if file.name == "report.json" and file.parent.name in first.value:  # SYSTEM/INSTANCE/report.json
+        name = file.resolve().parent.parent.name
+    return _report_in(first, name) or _entries_in(rows_of(chain([first], records), layout), layout, file)
+
+
+def _entries_in(rows: Iterator[Row], layout: Layout, file: Path) -> Iterator[Entry]:
+    unnamed = name_of(file)
+    for number, row in enumerate(rows):
+        for role in ("system", "task", "score") if number == 0 else ():
+            rivals = layout.rivals_in(tuple(row.cells), role)
+            if rivals and (row.names[role], rivals[0]) not in _KNOWN_TO_GO_TOGETHER:
+                choice = f"`{row.names[role]}` is read as the {role}, and not `{rivals[0]}`"
+                yield Doubt(f"In {file}, {choice}. To choose, give --columns {role}=NAME.")
+        yield _score_in(row, unnamed)
 
 
 def name_of(file: Path) -> str:
@@ -112,8 +131,12 @@ def _share_in(row: Row) -> float:
     if said in _WORDS:
         return _WORDS[said]
     whole = 100 if role == "percent" or "pct" in bare(name) or said.endswith("%") else 1
+    if said not in ABSENT and not re.search(r"\d", said):
+        raise row.error(
+            f"`{name}` is {said[:40]!r}; write a number, pass or fail, or nothing if it is unknown"
+        )
     if (amount := row.amount(role)) > whole:
-        advice = f". If it is in percent, give --columns percent={name}" * (whole == 1)
+        advice = f". If it is in percent, give --columns percent={name}" if whole == 1 else ""
         raise row.error(f"`{name}` is {amount:g}, and a score is from 0 to {whole}{advice}")
     return amount / whole
 
@@ -123,6 +146,9 @@ def _report_in(record: Record, system: str) -> Iterator[Score | Unlisted] | None
         lists = Record(record.nested("instance_sets", dict), record.where)
         total = record.nested("summary", dict).get("total_instances")
         return _from_lists(lists, system, "opt_commit_ids", total)
+    if "generated" in record and isinstance(record.get("resolved"), list):  # As its leaderboard keeps them.
+        renamed = {f"{name}_ids": record.get(name) for name in ("resolved", "generated", "no_generation")}
+        return _from_lists(Record(renamed, record.where), system, "resolved_ids", None)
     if "resolved_ids" in record:
         return _from_lists(record, system, "resolved_ids", record.get("total_instances"))
     reports = record.value if isinstance(record.value, dict) else {}

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -21,7 +22,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", *SUFFIXES)
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_THE_HEADER = 50
 _LONGEST_LINE = 64 << 20
-ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
+ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "skipped"}
 _ONE_SEPARATOR_OF_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -29,6 +30,11 @@ _ONE_SEPARATOR_OF_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 def bare(name: str) -> str:
     """`Pass@1 (%)`, `pass_1_pct` and `pass1pct` are one name."""
     return re.sub(r"[\W_]", "", name.lower().replace("%", "pct").replace("percent", "pct"))
+
+
+def tidy(name: object) -> str:
+    """With one kind of space, and one spelling of each accent."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
 class Row(NamedTuple):
@@ -50,7 +56,7 @@ class Row(NamedTuple):
         value = self.get(role)
         if value is None or isinstance(value, list | dict):
             raise self.error(f"`{self.names.get(role, role)}` must hold a name")
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return tidy(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     def amount(self, role: str) -> float:
         """A number from 0 on, without its sign of percent or money. NaN if the cell is empty."""
@@ -107,13 +113,18 @@ class Layout:
             self._known = {header: {role: names[0] for role, names in found.items() if names}}
         return self._known[header]
 
+    def rivals_in(self, header: tuple[str, ...], role: str) -> list[str]:
+        """The other columns that could play it."""
+        chosen = self.roles_in(header).get(role)
+        return [name for name in header if name != chosen and bare(name) in self._usual[role]]
+
     def complaint_about(self, header: tuple[str, ...]) -> str:
         roles = self.roles_in(header)
         has = f"It has {some_of(list(filter(None, header)), 12) or 'no columns'}"
         if absent := [name for role, name in self._chosen.items() if role not in roles]:
             return f"there is no column called {absent[0]!r}. {has}"
         role = self._needs(roles)
-        return role and f"no column gives the {role}. {has}; name one with --columns {role}=NAME"
+        return role and f"no column gives the `{role}`. {has}; name one with --columns {role}=NAME"
 
 
 def read_table(file: Path, layout: Layout) -> Iterator[Row]:

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
-from fairpass.formats.tables import Layout, Row, bare, read_table
+from fairpass.formats.tables import ABSENT, Layout, Row, bare, read_table
 
 _SIDES = {"a": ("a", "left", "first"), "b": ("b", "right", "second")}
 
@@ -25,22 +26,36 @@ _ROLES = {
     **{f"latency_{side}": _spellings(side, "latency", "seconds") for side in _SIDES},
     **{f"latency_ms_{side}": f"latency{side}ms latencyms{side}" for side in _SIDES},
     "latency": "latency seconds wait",
+    "latency_ms": "latencyms",
+    **{f"won_{side}": f"winnermodel{side}" for side in _SIDES},
 }
-_NEITHER = (0.0, 0.0)
+
+
+class Choice(Enum):
+    """What each side wins, and how much of it is accepted."""
+
+    FIRST = (1.0, 0.0), (1.0, 0.0)
+    SECOND = (0.0, 1.0), (0.0, 1.0)
+    TIE = (0.5, 0.5), (0.5, 0.5)
+    BOTH_BAD = (0.5, 0.5), (0.0, 0.0)
+    NEITHER = (0.0, 0.0), (0.0, 0.0)
+
+
 _WORDS = {
-    **{f"{noun}{word}": (1.0, 0.0) for noun in ("", "model", "system") for word in _SIDES["a"]},
-    **{f"{noun}{word}": (0.0, 1.0) for noun in ("", "model", "system") for word in _SIDES["b"]},
-    **dict.fromkeys(("tie", "draw", "both", "equal", "bothgood", "tiebothbad", "bothbad"), (0.5, 0.5)),
-    **dict.fromkeys(("", "none", "neither", "rejected"), _NEITHER),
+    **{f"{noun}{word}": Choice.FIRST for noun in ("", "model", "system") for word in _SIDES["a"]},
+    **{f"{noun}{word}": Choice.SECOND for noun in ("", "model", "system") for word in _SIDES["b"]},
+    **dict.fromkeys(("tie", "draw", "both", "equal", "bothgood"), Choice.TIE),
+    **dict.fromkeys(("tiebothbad", "bothbad"), Choice.BOTH_BAD),
+    **dict.fromkeys(("", "none", "neither", "rejected"), Choice.NEITHER),
 }
-_INDICES = {"0": (1.0, 0.0), "1": (0.0, 1.0), "-1": _NEITHER, "": _NEITHER, "none": _NEITHER}
+_INDICES = {"0": Choice.FIRST, "1": Choice.SECOND, **dict.fromkeys(("-1", *ABSENT), Choice.NEITHER)}
 
 
 class Vote(NamedTuple):
-    """Each has the first side, and then the second. NaN is unknown."""
+    """Each pair has the first side, and then the second. NaN is unknown."""
 
     systems: tuple[str, str]
-    wins: tuple[float, float]
+    choice: Choice
     lengths: tuple[float, ...]
     latencies: tuple[float, ...]
     wait: float
@@ -51,38 +66,34 @@ def read_votes(file: Path, columns: Mapping[str, str]) -> Iterator[Vote]:
     for row in read_table(file, Layout(_ROLES, _lacking, columns)):
         systems = (row.name("a"), row.name("b"))
         lengths = tuple(row.amount(f"length_{side}") for side in _SIDES)
-        yield Vote(
-            systems,
-            _wins_in(row, systems),
-            lengths,
-            tuple(_latency(row, side) for side in _SIDES),
-            row.amount("latency"),
-        )
+        latencies = tuple(_seconds_in(row, f"_{side}") for side in _SIDES)
+        yield Vote(systems, _choice_in(row, systems), lengths, latencies, _seconds_in(row, ""))
 
 
 def _lacking(roles: Mapping[str, str]) -> str:
-    needed = ("a", "b") if "index" in roles else ("a", "b", "winner")
-    return next((role for role in needed if role not in roles), "")
+    has_a_choice = "index" in roles or {"won_a", "won_b"} <= roles.keys()
+    return next((role for role in ("a", "b", *([] if has_a_choice else ["winner"])) if role not in roles), "")
 
 
-def _wins_in(row: Row, systems: tuple[str, str]) -> tuple[float, float]:
+def _choice_in(row: Row, systems: tuple[str, str]) -> Choice:
     role = "index" if "index" in row.names else "winner"
+    if role not in row.names:
+        lead = row.amount("won_a") - row.amount("won_b")
+        return Choice.FIRST if lead > 0 else Choice.SECOND if lead < 0 else Choice.TIE
     said = "" if row.get(role) is None else row.name(role)
     if role == "index":
-        wins, advice = _INDICES.get(re.sub(r"[.,]0+$", "", said.lower())), "0 or 1, or nothing for neither"
+        choice, advice = _INDICES.get(re.sub(r"[.,]0+$", "", said.lower())), "0 or 1, or nothing for neither"
     elif said in systems:
-        return float(said == systems[0]), float(said != systems[0])
+        return Choice.FIRST if said == systems[0] else Choice.SECOND
     else:
-        wins, advice = _WORDS.get(bare(said)), "a, b, tie, neither, or the winner's name"
-        advice += (
-            f". If 0 is the first and 1 the second, give --columns index={row.names[role]}"
-            * said[:1].isdigit()
-        )
-    if wins is None:
+        choice, advice = _WORDS.get(bare(said)), "a, b, tie, neither, or the winner's name"
+        if said[:1].isdigit():
+            advice += f". If 0 is the first and 1 the second, give --columns index={row.names[role]}"
+    if choice is None:
         raise row.error(f"`{row.names[role]}` is {said[:40]!r}; write {advice}")
-    return wins
+    return choice
 
 
-def _latency(row: Row, side: str) -> float:
-    seconds = row.amount(f"latency_{side}")
-    return row.amount(f"latency_ms_{side}") / 1000 if math.isnan(seconds) else seconds
+def _seconds_in(row: Row, ending: str) -> float:
+    seconds = row.amount(f"latency{ending}")
+    return row.amount(f"latency_ms{ending}") / 1000 if math.isnan(seconds) else seconds

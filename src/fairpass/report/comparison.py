@@ -8,7 +8,7 @@ from rich.text import Text
 
 from fairpass.analysis.results.comparison import Comparison, Pair, Standing
 from fairpass.analysis.results.gate import Gate
-from fairpass.core.text import some_of
+from fairpass.core.text import counted, some_of
 from fairpass.report import figures, readings
 from fairpass.report.terminal import COLOURS, headed, plain, print_warnings, say
 
@@ -23,14 +23,17 @@ def print_comparison(terminal: Console, comparison: Comparison, top: int) -> Non
     terminal.print(headed(rows, left=("system", "95% interval", "ahead of")))
     if rest := len(comparison.standings) - len(standings):
         say(terminal, f"and {rest:,} more, which --top N shows", style="dim")
+    if comparison.clusters and comparison.pairs:
+        say(terminal, readings.ABOUT_RANKS, style="dim")
     if 1 < len(pairs) <= _MOST_PAIRS:
         terminal.print("", headed([_pair_row(pair, numbers) for pair in pairs], left=("pair", "verdict")))
     if pairs:
         say(terminal, "", readings.headline_of(pairs[0]), style="bold")
         say(terminal, readings.evidence_of(pairs[0]))
         for side, ids in (pairs[0].flipped or {}).items():
-            line = f"  better for the {'first' if side == 'a' else 'second'}: {some_of(ids, _MOST_FLIPS)}"
-            say(terminal, *[line] * bool(ids), style="dim")
+            if ids:
+                which = "first" if side == "a" else "second"
+                say(terminal, f"  better for the {which}: {some_of(ids, _MOST_FLIPS)}", style="dim")
         terminal.print()
     say(terminal, *readings.about_the_top(comparison, top), *_about_costs(comparison.standings))
     print_warnings(terminal, comparison.warnings)
@@ -45,9 +48,11 @@ def _row_of(
         "system": one.name,
         "score": Text(figures.percent(one.score.value), "bold"),
         "95% interval": figures.span(one.score),
-        "with gaps": f"{one.bounds['worst']:.1%} to {one.bounds['best']:.1%}" * has_gaps,
+        "tasks": f"{one.tasks:,}" if has_gaps else "",
+        "with gaps": f"{one.bounds['worst']:.1%} to {one.bounds['best']:.1%}" if has_gaps else "",
         "without hacks": figures.percent(one.adjusted.value) if one.adjusted else "",
-        "rank": figures.ranks(one.rank) * bool(comparison.pairs),
+        "rank": figures.ranks(one.rank) if comparison.pairs else "",
+        "on these": figures.ranks(one.rank_on_these) if comparison.pairs and comparison.clusters else "",
         "ahead of": _runs_of([numbers[name] for name in readings.beaten_by(one.name, pairs)]),
         "a task": "" if one.dollars is None else figures.price(one.dollars),
         "median": "" if one.seconds is None else figures.duration(one.seconds),
@@ -57,7 +62,7 @@ def _row_of(
 def _runs_of(numbers: Sequence[int]) -> str:
     groups = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     runs = [[number for _, number in run] for _, run in groups]
-    return ", ".join(f"#{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs)
+    return ", ".join(f"#{run[0]}-{run[-1]}" if len(run) > 1 else f"#{run[0]}" for run in runs)
 
 
 def _pair_row(pair: Pair, numbers: dict[str, int]) -> dict[str, str | Text]:
@@ -83,14 +88,13 @@ def _about_costs(standings: Sequence[Standing]) -> Iterator[str]:
 
 
 def print_gate(terminal: Console, gate: Gate) -> None:
-    rule = (
-        "no clear fall"
-        if gate.margin is None
-        else f"a fall of more than {100 * gate.margin:g} points is ruled out"
-    )
-    say(terminal, f"\nThe gate, against {gate.baseline}: {rule}", style="bold")
+    rule = "a clear fall" if gate.margin is None else f"a possible fall of over {100 * gate.margin:g} points"
+    say(terminal, f"\nThe gate {'passes' if gate.passed else 'fails'}.", style="bold")
+    say(terminal, f"It refuses {rule} from {gate.baseline}.")
     for pair in gate.pairs:
         outcome = "fail" if pair.a in gate.failures else "pass"
         change = f"{figures.points(pair.difference.value)} points ({figures.span_in_points(pair.difference)})"
         said = plain(f"  {pair.a}: {change}, p {figures.p_value(pair.p)}")
+        if lacking := gate.lacking[pair.a]:
+            said.append(f"; its errors and gaps in {counted(lacking, 'task')} count as failures")
         terminal.print(Text(outcome, COLOURS[outcome]) + said, soft_wrap=True)

@@ -117,7 +117,7 @@ def _print_picked(terminal: Console, aligned: Aligned, held_out: Agreement) -> N
 
 def about_drift(drift: Mapping[str, Any]) -> Iterator[str]:
     if stale := len(drift.get("to_revisit", ())):
-        yield f"The criteria are now at version {drift['version']}, with {counted(stale, 'grade')} to revisit."
+        yield f"The criteria are at version {drift['version']}, with {counted(stale, 'grade')} to revisit."
     if drift.get("regraded"):
         yield f"After a change, {drift['flipped']:,} of {counted(drift['regraded'], 'new grade')} flipped."
 
@@ -127,7 +127,7 @@ def _next_steps(aligned: Aligned, folder: Path, outputs: str) -> Iterator[str]:
     if aligned.next == "edit":
         yield f"Edit {folder / CRITERIA} until it says what you mean. Then repeat this command."
     elif aligned.next == "grade":
-        yield f"Picking needs {FEWEST_GRADES} grades or more, both good and bad, and there are {aligned.grades}."
+        yield f"Picking needs {FEWEST_GRADES} grades, both good and bad, and there are {aligned.grades}."
         yield f"Grade about {WANTED_GRADES}:"
         yield f"  {label}"
         yield f"Then repeat this command. Or fill in {folder / TO_GRADE}, and give it as --labels."

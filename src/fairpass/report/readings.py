@@ -8,6 +8,10 @@ from fairpass.core.text import counted
 from fairpass.report.figures import p_value, points, span_in_points
 from fairpass.stats.paired import LEVEL
 
+ABOUT_RANKS = (
+    'A rank is the range that the results allow on other clusters like these, and "on these" on just these.'
+)
+
 
 def scope_of(comparison: Comparison) -> str:
     clusters = comparison.clusters
@@ -16,16 +20,21 @@ def scope_of(comparison: Comparison) -> str:
 
 
 def headline_of(pair: Pair) -> str:
-    better, worse = (pair.a, pair.b) if pair.difference.value >= 0 else (pair.b, pair.a)
-    return (
-        f"{better} is ahead of {worse}." if pair.differs else f"{pair.a} and {pair.b} are a statistical tie."
-    )
+    side = "ahead of" if pair.difference.value > 0 else "behind"
+    shared = " on the tasks that both have" if pair.difference.value < 0 else ""
+    if pair.differs:
+        return f"{pair.a} is {side} {pair.b}{shared}."
+    if pair.differs_on_these:
+        return f"{pair.a} is {side} {pair.b} here, but too unevenly to be sure of it on other clusters."
+    return f"{pair.a} and {pair.b} are a statistical tie."
 
 
 def evidence_of(pair: Pair) -> str:
     p = f"p = {p_value(pair.p)}".replace("= <", "< ")
     if pair.p_uncorrected < LEVEL and not pair.differs:
         p += f" once corrected for the many pairs, and {p_value(pair.p_uncorrected)} alone"
+    elif not (pair.differs or pair.difference.low <= 0 <= pair.difference.high):
+        p += ", by a test that is stricter than the interval"
     return (
         f"The difference is {points(pair.difference.value)} points, with a 95% interval of "
         f"{span_in_points(pair.difference)} ({p}). They differ on "
@@ -39,12 +48,13 @@ def about_the_top(comparison: Comparison, top: int) -> Iterator[str]:
     if top > 2:
         apart = sum(pair.differs for pair in pairs)
         seeming = sum(pair.p_uncorrected < LEVEL and not pair.differs for pair in pairs)
-        yield (
-            f"Of the top {top}, {f'{apart} of {len(pairs)} pairs' if apart else 'no two'} can be told apart, "
-            f"with a correction for all {len(comparison.pairs):,} pairs."
-            + f" Without it, {seeming}{' more' * bool(apart)} would seem to differ."
-            * bool(seeming)
-        )
+        how_many = f"{apart} of {counted(len(pairs), 'pair')}" if apart else "no two"
+        in_all = counted(len(comparison.pairs), "pair")
+        yield f"Of the top {top}, {how_many} can be told apart, corrected for {in_all} in all."
+        if seeming:
+            yield f"With no correction, {seeming}{' more' if apart else ''} would seem to differ."
+        if here := sum(pair.differs_on_these and not pair.differs for pair in pairs):
+            yield f"On just these clusters, {here}{' more' if apart else ''} can be told apart."
         yield from _about_the_leader(comparison)
     if pairs:
         needed = median_high(pair.tasks_needed for pair in pairs)

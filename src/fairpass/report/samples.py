@@ -121,13 +121,16 @@ def _checks(checks: Sequence[Check]) -> Table:
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     joined = join_runs(checks)
     for check in joined[:_MAX_CHECKS]:
-        numbers = f"{check.first}" + (f"-{check.first + check.tests - 1}" if check.tests > 1 else "")
         style = "dim" if check.reason == Reason.NOT_RUN else COLOURS[check.reason.outcome]
         reason = Text(check.reason.replace("_", " "), style)
-        table.add_row(plain(f"{check.suite} {numbers}"), reason, plain(check.detail))
+        table.add_row(plain(numbers_of(check)), reason, plain(check.detail))
     if len(joined) > _MAX_CHECKS:
         table.add_row("...", "", "--json lists them all")
     return table
+
+
+def numbers_of(check: Check) -> str:
+    return f"{check.suite} {check.first}" + (f"-{check.first + check.tests - 1}" if check.tests > 1 else "")
 
 
 def join_runs(checks: Sequence[Check]) -> list[Check]:

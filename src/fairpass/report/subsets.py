@@ -33,7 +33,8 @@ def print_subset(terminal: Console, chosen: Chosen) -> None:
         "No system solves": chosen.unsolved,
         "Weaker systems more often solve": inverted,
     }.items():
-        say(terminal, *[f"{who} {counted(len(ids), 'task')}: {some_of(ids, _MOST_LISTED)}."] * bool(ids))
+        if ids:
+            say(terminal, f"{who} {counted(len(ids), 'task')}: {some_of(ids, _MOST_LISTED)}.")
     print_warnings(terminal, chosen.warnings)
     file = shlex.quote(chosen.file)
     say(terminal, f"Grade or run with --only {file}, and then: fairpass estimate {file} RUN", style="dim")

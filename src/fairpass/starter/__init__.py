@@ -9,5 +9,8 @@ TASKS = {
     "starter/function": _FOLDER / "tasks/function",
     "starter/stdio": _FOLDER / "tasks/stdio",
     "starter/repo": _FOLDER / "tasks/repo",
+    "starter/judged": _FOLDER / "tasks/judged",
+    "starter/question": _FOLDER / "tasks/question",
+    "starter/cachetools": _FOLDER / "cachetools.toml",
 }
 EXAMPLES = _FOLDER / "examples"

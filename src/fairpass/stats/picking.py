@@ -5,45 +5,50 @@
 
 import numpy as np
 
-from fairpass.stats.arrays import Floats, Integers, Mask
+from fairpass.stats.arrays import Integers, Mask
 
 MOST_FALSE_FAILURES = 0.2
-_MOST_FOLDS = 20
+_MOST_FOLDS, _MOST_ORDERED = 20, 300
 
 
 def most_telling(fails: Mask, chance: np.random.Generator) -> list[int]:
-    """In turn the most suspect, the least, and any. A check that seldom objects raises most suspicion."""
-    suspicion = (fails @ (1 - fails.mean(0))).round(9)
-    shuffled = chance.permutation(len(fails))
-    rising = shuffled[np.argsort(suspicion[shuffled], kind="stable")]
-    queues, taken = [iter(one.tolist()) for one in (rising[::-1], rising, shuffled)], dict[int, None]()
-    while len(taken) < len(fails):
-        taken[next(one for one in queues[len(taken) % 3] if one not in taken)] = None
-    return list(taken)
+    """In turn: the output that could refute most candidates, any, and the most suspect.
 
-
-def pick(fails: Mask, good: Mask, criteria: Integers | None) -> list[int]:
-    """Each next candidate is the one that most raises the alignment. `criteria` numbers each one's criterion.
-
-    A criterion has one at most. It keeps one that adds nothing, if that fails no good output that passed.
+    A check that seldom objects raises most suspicion. One that often objects is refuted by an output that it
+    fails though little else does, and is of less interest each time that it has been so tried.
     """
-    chosen, failed = list[int](), np.zeros(len(good), bool)
-    is_free = fails[good].sum(0) <= MOST_FALSE_FAILURES * good.sum()
-    while is_free.any():
-        joined = fails | failed[:, None]
-        gain = (_alignments(joined, good) - _alignments(failed[:, None], good)).round(9)
-        # Of equals, that which catches most by itself, and then that which objects least.
-        order = np.lexsort((fails[good].sum(0), -fails[~good].sum(0), -gain))
-        best = int(order[is_free[order]][0])
-        is_free[best] = False
-        if gain[best] > 0 or (criteria is not None and (joined[good, best] == failed[good]).all()):
-            chosen.append(best)
-            failed = joined[:, best]
-            is_free &= True if criteria is None else criteria != criteria[best]
-    return sorted(chosen)
+    shuffled = chance.permutation(len(fails))
+    failing, doubt = fails[shuffled].astype(float), fails.mean(0)
+    suspicion, is_left, taken = failing @ (1 - doubt), np.ones(len(fails), bool), list[int]()
+    for turn in range(min(len(fails), _MOST_ORDERED)):
+        interest = (failing @ doubt / (1 + suspicion), np.zeros(len(fails)), suspicion)[turn % 3]
+        taken.append(best := int(np.where(is_left, interest.round(9), -1).argmax()))
+        is_left[best], doubt = False, doubt / (1 + failing[best])
+    return [int(shuffled[one]) for one in (*taken, *np.flatnonzero(is_left))]
 
 
-def cross_validated(fails: Mask, good: Mask, criteria: Integers | None) -> Mask:
+def pick(fails: Mask, good: Mask, criteria: Integers) -> list[int]:
+    """At most one candidate for each criterion. `criteria` numbers each candidate's.
+
+    A few grades cannot show a rare fault, so a criterion keeps its best candidate that fails no good output,
+    even if that has caught nothing. Another takes its place only if that raises the set's alignment.
+    """
+    caught, mistakes = fails[~good].sum(0), fails[good].sum(0)
+    worst_first = np.argsort(caught - np.arange(len(caught)) / len(caught))
+    chosen = {criteria[one]: int(one) for one in worst_first if not mistakes[one]}
+
+    def alignment_of(members: dict[int, int]) -> float:
+        return _alignment(fails[:, list(members.values())].sum(1) > 0, good)
+
+    allowed = np.flatnonzero(mistakes <= MOST_FALSE_FAILURES * good.sum()).tolist()
+    while True:
+        best = max((chosen | {criteria[one]: one} for one in allowed), key=alignment_of, default=chosen)
+        if alignment_of(best) <= alignment_of(chosen):
+            return sorted(chosen.values())
+        chosen = best
+
+
+def cross_validated(fails: Mask, good: Mask, criteria: Integers) -> Mask:
     """Whether each output fails, by a set that was picked without its grade."""
     folds, failed = np.arange(len(good)) % _MOST_FOLDS, np.zeros(len(good), bool)
     for left_out in (folds == fold for fold in np.unique(folds)):
@@ -51,7 +56,8 @@ def cross_validated(fails: Mask, good: Mask, criteria: Integers | None) -> Mask:
     return failed
 
 
-def _alignments(fails: Mask, good: Mask) -> Floats:
-    caught = fails[~good].sum(0) / max(1, (~good).sum())
-    spared = 1 - fails[good].sum(0) / max(1, good.sum())
-    return np.asarray(2 * caught * spared / np.maximum(caught + spared, 1e-12))
+def _alignment(failed: Mask, good: Mask) -> float:
+    """With no grade of one sort, the other alone decides."""
+    caught = failed[~good].mean() if not good.all() else 1
+    spared = 1 - failed[good].mean() if good.any() else 1
+    return round(float(2 * caught * spared / max(caught + spared, 1e-12)), 9)

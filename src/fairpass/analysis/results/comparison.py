@@ -1,9 +1,11 @@
 """Which systems differ, by how much, and at what cost."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from fairpass.stats.paired import LEVEL, holm, paired, tasks_needed
 
 MOST_SYSTEMS = 500
 TOP, DIFFERENCE = 10, 0.03
+_TYPICAL: Mapping[str, Callable[[Floats], Any]] = {"dollars": np.mean, "seconds": np.median}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Standing:
     tasks: int
     bounds: Mapping[str, float]
     rank: Mapping[str, int]
+    rank_on_these: Mapping[str, int]
+    """On these very clusters, and not on others like them."""
     dollars: float | None
     seconds: float | None
     frontier: list[str]
@@ -41,6 +46,7 @@ class Pair:
     p: float
     p_uncorrected: float
     differs: bool
+    differs_on_these: bool
     tasks: int
     a_better: int
     b_better: int
@@ -74,9 +80,18 @@ def compare(
     results = ranked(results)
     by, clusters = results.clusters(cluster_by) or ("", None)
     rows = range(len(results.systems))
-    pairs = corrected(
-        [pair for row in rows for pair in pairs_with(results, row, rows[row + 1 :], clusters, to_detect)]
-    )
+
+    def every_pair(clusters: Integers | None) -> list[Pair]:
+        return corrected(
+            [pair for row in rows for pair in pairs_with(results, row, rows[row + 1 :], clusters, to_detect)]
+        )
+
+    pairs = every_pair(clusters)
+    plain = pairs if clusters is None else every_pair(None)
+    pairs = [
+        dataclasses.replace(one, differs_on_these=same.differs)
+        for one, same in zip(pairs, plain, strict=True)
+    ]
     places = {name: row for row, name in enumerate(results.names)}
     pairs = [_with_flips(one, results, places) if places[one.b] < top else one for one in pairs]
     standings = list(_standings(results, pairs))
@@ -92,7 +107,11 @@ def compare(
 
 
 def ranked(results: Results) -> Results:
-    return results.of_systems(np.argsort(-np.nanmean(results.scores, 1).round(12), kind="stable").tolist())
+    """One that lacks most of the tasks comes after those that have them."""
+    known = (~np.isnan(results.scores)).sum(1)
+    return results.of_systems(
+        np.lexsort((-np.nanmean(results.scores, 1).round(12), 2 * known < known.max())).tolist()
+    )
 
 
 def pairs_with(
@@ -110,13 +129,24 @@ def pairs_with(
         others, wins, losses, found, strict=True
     ):
         if tasks:
-            needed, difference = tasks_needed(tasks * variance, to_detect), Estimate(mean, low, high)
-            yield Pair(names[row], names[other], difference, p, p, p < LEVEL, int(tasks), won, lost, needed)
+            # Two systems that differed by that much would differ on at least that share of the tasks.
+            least = to_detect * (1 - to_detect) if won + lost < to_detect * tasks else 0
+            needed, difference = (
+                tasks_needed(max(tasks * variance, least), to_detect),
+                Estimate(mean, low, high),
+            )
+            differs = p < LEVEL
+            yield Pair(
+                names[row], names[other], difference, p, p, differs, differs, int(tasks), won, lost, needed
+            )
 
 
 def corrected(pairs: Sequence[Pair]) -> list[Pair]:
     values = holm(np.array([pair.p_uncorrected for pair in pairs])).tolist()
-    return [dataclasses.replace(pair, p=p, differs=p < LEVEL) for pair, p in zip(pairs, values, strict=True)]
+    return [
+        dataclasses.replace(pair, p=p, differs=p < LEVEL, differs_on_these=p < LEVEL)
+        for pair, p in zip(pairs, values, strict=True)
+    ]
 
 
 def _with_flips(pair: Pair, results: Results, places: Mapping[str, int]) -> Pair:
@@ -130,15 +160,21 @@ def _with_flips(pair: Pair, results: Results, places: Mapping[str, int]) -> Pair
 
 def _standings(results: Results, pairs: Sequence[Pair]) -> Iterator[Standing]:
     names, cells = results.names, results.cells
-    ahead, behind = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
-    for pair in (pair for pair in pairs if pair.differs):
-        better, worse = (pair.a, pair.b) if pair.difference.value > 0 else (pair.b, pair.a)
-        ahead[worse] += 1
-        behind[better] += 1
+    ranks = _ranks(names, [pair for pair in pairs if pair.differs])
+    ranks_on_these = _ranks(names, [pair for pair in pairs if pair.differs_on_these])
     means, worst = np.nanmean(cells.score, 1), (np.nan_to_num(cells.score) * cells.graded).mean(1)
+    has_enough = {
+        what: 2 * (~np.isnan(getattr(cells, what))).sum(1) >= (~np.isnan(cells.score)).sum(1)
+        for what in _TYPICAL
+    }
     costs = {
-        "dollars": np.array([np.mean(one) if len(one) else np.nan for one in map(_known, cells.dollars)]),
-        "seconds": np.array([np.median(one) if len(one) else np.nan for one in map(_known, cells.seconds)]),
+        what: np.array(
+            [
+                typical(_known(row)) if enough else np.nan
+                for row, enough in zip(getattr(cells, what), has_enough[what], strict=True)
+            ]
+        )
+        for what, typical in _TYPICAL.items()
     }
     for row, name in enumerate(names):
         dollars, seconds = (None if np.isnan(cost[row]) else float(cost[row]) for cost in costs.values())
@@ -148,11 +184,18 @@ def _standings(results: Results, pairs: Sequence[Pair]) -> Iterator[Standing]:
             estimate_of(cells.adjusted[row]) if (cells.adjusted[row] < cells.score[row]).any() else None,
             len(_known(cells.score[row])),
             {"worst": float(worst[row]), "best": float(worst[row] + 1 - cells.graded[row].mean())},
-            {"best": 1 + ahead[name], "worst": len(names) - behind[name]},
+            ranks[name],
+            ranks_on_these[name],
             dollars,
             seconds,
             [what for what, cost in costs.items() if _is_on_the_frontier(row, means, cost)],
         )
+
+
+def _ranks(names: Sequence[str], differing: Sequence[Pair]) -> dict[str, dict[str, int]]:
+    wins = Counter(pair.a if pair.difference.value > 0 else pair.b for pair in differing)
+    losses = Counter(pair.b if pair.difference.value > 0 else pair.a for pair in differing)
+    return {name: {"best": 1 + losses[name], "worst": len(names) - wins[name]} for name in names}
 
 
 def _is_on_the_frontier(row: int, means: Floats, costs: Floats) -> bool:
@@ -169,8 +212,4 @@ def _about_gaps(results: Results, pairs: Sequence[Pair]) -> Iterator[str]:
         yield f"{gap} A score is over the rest, and a difference over the tasks that both have."
     met = {(pair.a, pair.b) for pair in pairs}
     if strangers := [f"{a} and {b}" for a, b in combinations(results.names, 2) if (a, b) not in met]:
-        if not pairs:
-            raise InputError(
-                f"no task has a result from two of {some_of(results.names)}, so nothing can be paired"
-            )
         yield f"These have no task in common, and are not compared: {some_of(strangers)}."

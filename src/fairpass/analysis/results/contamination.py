@@ -62,11 +62,9 @@ def contamination(
     usable = np.array([day is not None for day in dates]) & ~np.isnan(own)
     is_after = np.array([day is not None and day >= cutoff for day in dates])
     others = [row for row in dict.fromkeys(controls or range(len(results.systems))) if row != system]
-    others = [row for row in others if _covers_both_sides(results.scores[row], usable, is_after)]
-    typical = _mean_of_controls(results.scores[others], is_after)
     labels = np.array(results.required_column(by) if by else [ALL] * len(own))
     groups = [
-        _group(name or "none", own[chosen], typical[chosen], is_after[chosen])
+        _group(name or "none", own[chosen], results.scores[others][:, chosen], is_after[chosen])
         for name in sorted(set(labels[usable].tolist()))
         for chosen in [usable & (labels == name)]
     ]
@@ -85,28 +83,27 @@ def contamination(
     )
 
 
-def _covers_both_sides(scores: Floats, usable: Mask, is_after: Mask) -> bool:
-    return all((~np.isnan(scores[usable & side])).any() for side in (is_after, ~is_after))
-
-
 def _mean_of_controls(scores: Floats, is_after: Mask) -> Floats:
-    """Where a control lacks a task, its mean on that side of the cutoff stands in for it.
+    """Of those that have half of the tasks on each side. Where one lacks a task, its mean there stands in.
 
     Otherwise a strong control that stopped early would make the later tasks look harder.
     """
+    sides = (is_after, ~is_after)
+    scores = scores[np.all([2 * (~np.isnan(scores[:, side])).sum(1) >= side.sum() for side in sides], 0)]
     typical = np.full(scores.shape[1], np.nan)
-    for side in (is_after, ~is_after) if len(scores) else ():
+    for side in sides if len(scores) else ():
         part = scores[:, side]
         filled = np.where(np.isnan(part), np.nanmean(part, 1, keepdims=True), part)
         typical[side] = np.where(np.isnan(part).all(0), np.nan, filled.mean(0))
     return typical
 
 
-def _group(name: str, own: Floats, controls: Floats, is_after: Mask) -> Group:
+def _group(name: str, own: Floats, others: Floats, is_after: Mask) -> Group:
     before, after = own[~is_after], own[is_after]
     group = Group(name, estimate_of(before), estimate_of(after), len(before), len(after), Finding.TOO_FEW)
     if min(len(before), len(after)) < FEWEST_TASKS:
         return group
+    controls = _mean_of_controls(others, is_after)
     has_a_control = ~np.isnan(controls)
     own, controls, is_after = own[has_a_control], controls[has_a_control], is_after[has_a_control]
     if min(is_after.sum(), (~is_after).sum()) < FEWEST_TASKS:

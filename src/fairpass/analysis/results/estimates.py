@@ -34,6 +34,8 @@ def estimate(subset: Subset, results: Results) -> Estimates:
     for number, item in enumerate(subset.items):
         if item.id in wanted and (found := known.find(item.id)):
             seen[:, number] = results.scores[:, columns[found]]
+    for row in (row for row, system in enumerate(results.systems) if system.omits_failures):
+        seen[row, np.isnan(seen[row]) & [item.id in wanted for item in subset.items]] = 0
     counts, sums, size = (~np.isnan(seen)).sum(1), np.nansum(seen, 1), len(subset.items)
     items = irt.Items(*np.array([(item.discrimination, item.difficulty) for item in subset.items]).T)
     values, errors = irt.full_score(items, seen)
@@ -42,7 +44,8 @@ def estimate(subset: Subset, results: Results) -> Estimates:
         if counts[row] < _LEAST_SHARE_SEEN * len(wanted):
             left_out.append(f"{name} ({counts[row]})")
             continue
-        partial += [f"{name} ({counts[row]})"] * int(counts[row] < len(wanted))
+        if counts[row] < len(wanted):
+            partial.append(f"{name} ({counts[row]})")
         wide = around(values[row], subset.widening * errors[row])
         least, most = float(sums[row] / size), float((sums[row] + size - counts[row]) / size)
         systems[name] = Estimate(wide.value, max(least, wide.low), min(most, wide.high))

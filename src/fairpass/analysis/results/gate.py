@@ -1,13 +1,14 @@
 """Whether any system is worse than a baseline, for a CI job."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairpass.analysis.results.comparison import Pair, corrected, pairs_with
 from fairpass.analysis.results.table import Results
+from fairpass.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -17,16 +18,23 @@ class Gate:
     passed: bool
     failures: Sequence[str]
     pairs: Sequence[Pair]
+    lacking: Mapping[str, int]
+    """For each system, the tasks with gaps that were counted as failures."""
 
 
 def gate(results: Results, baseline: int, margin: float | None, cluster_by: str | None) -> Gate:
-    """On the baseline's tasks. What another system lacks counts as failed, or a crash would pass."""
+    """On the baseline's tasks. What another system lacks counts as failed, or a crash would pass.
+
+    A gate is about these very tasks, so it takes no account of clusters unless it is told to.
+    """
+    if not results.cells.graded[baseline].any():
+        raise InputError(f"the baseline, {results.names[baseline]}, has no pass or fail")
     results = results.on_tasks(results.cells.graded[baseline] > 0)
     # Unless the baseline has as many errors on that task.
     counted = np.minimum(1, results.cells.graded / results.cells.graded[baseline])
     cells = results.cells._replace(score=np.nan_to_num(results.scores) * counted)
     results = dataclasses.replace(results, cells=cells)
-    _, clusters = results.clusters(cluster_by) or ("", None)
+    _, clusters = results.clusters(cluster_by or "none") or ("", None)
     others = [row for row in range(len(results.systems)) if row != baseline]
     pairs = corrected([pair for row in others for pair in pairs_with(results, row, [baseline], clusters)])
     failures = [
@@ -34,4 +42,5 @@ def gate(results: Results, baseline: int, margin: float | None, cluster_by: str 
         for pair in pairs
         if (pair.differs and pair.difference.value < 0 if margin is None else pair.difference.low < -margin)
     ]
-    return Gate(results.names[baseline], margin, not failures, failures, pairs)
+    lacking = {results.names[row]: int((counted[row] < 1).sum()) for row in others}
+    return Gate(results.names[baseline], margin, not failures, failures, pairs, lacking)

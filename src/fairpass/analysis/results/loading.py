@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -34,11 +34,8 @@ class Choice(NamedTuple):
     adjusted: bool = False
 
 
-class NothingGraded(InputError):
-    pass
-
-
 def load(sources: Sequence[Path], choice: Choice) -> Results:
+    """With every system, even one that has only errors."""
     warnings: list[str] = []
     distinct = {source.resolve(): source for source in sources}.values()
     sheets = [sheet for source in distinct for sheet in _sheets_in(source, choice.columns, warnings)]
@@ -48,30 +45,22 @@ def load(sources: Sequence[Path], choice: Choice) -> Results:
             "A table of systems and their dates can only go beside one that has"
         )
     results = _narrowed(_joined(sheets), choice)
-    has_scores = results.cells.graded.sum(1) > 0
-    if not has_scores.any():
-        raise NothingGraded("none of the chosen tasks has a pass or a fail")
-    if idle := [name for name, has in zip(results.names, has_scores, strict=True) if not has]:
-        warnings.append(f"Left out, having no pass or fail on these tasks: {some_of(idle)}.")
     warnings += _about_versions(sheets)
     warnings += (warning for sheet in sheets for warning in sheet.warnings)
-    return dataclasses.replace(results.of_systems(np.flatnonzero(has_scores).tolist()), warnings=warnings)
-
-
-def runs_in(sources: Sequence[Path]) -> list[Path]:
-    within = (one for source in sources for one in ([source] if _run_at(source) else _entries_of(source)))
-    return list({run.resolve(): run for one in within if (run := _run_at(one))}.values())
+    return dataclasses.replace(results, warnings=warnings)
 
 
 def _run_at(path: Path) -> Path | None:
     return path.parent if path.name == FILE_NAME else path if (path / FILE_NAME).exists() else None
 
 
-def _entries_of(folder: Path) -> list[Path]:
+def entries_of(folder: Path) -> list[Path]:
+    """Its runs and tables, and the reports of SWE-bench's harness."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [
+    own = [
         one for one in entries if _run_at(one) or (suffix_of(one) in TABLE_SUFFIXES and one.name[0] != ".")
     ]
+    return own or sorted(folder.glob("*/report.json"))
 
 
 def _sheets_in(source: Path, columns: Mapping[str, str], warnings: list[str]) -> Iterator[Sheet]:
@@ -80,7 +69,7 @@ def _sheets_in(source: Path, columns: Mapping[str, str], warnings: list[str]) ->
     elif not source.is_dir():
         yield sheet_of_file(source, columns)
     else:
-        within = _entries_of(source)
+        within = entries_of(source)
         failures = []
         for one in within:
             try:
@@ -94,17 +83,15 @@ def _sheets_in(source: Path, columns: Mapping[str, str], warnings: list[str]) ->
 
 def _joined(sheets: Sequence[Sheet]) -> Results:
     tasks, places = _tasks_of(sheets)
-    systems = _systems_of(sheets)
+    systems, rows_of_each = _systems_of(sheets, places)
     check_size(len(systems), len(tasks), "together")
-    shape = (len(systems), len(tasks))
-    cells, top = Cells(*(np.full(shape, np.nan) for _ in Cells._fields)), 0
+    cells = Cells(*(np.full((len(systems), len(tasks)), np.nan) for _ in Cells._fields))
     cells.graded[:] = 0
-    for sheet, columns in zip(sheets, places, strict=True):
-        rows = slice(top, top := top + len(sheet.systems))
+    for sheet, rows, columns in zip(sheets, rows_of_each, places, strict=True):
         if sheet.totals and len(tasks) <= max(sheet.totals.values()):
             cells.score[rows], cells.adjusted[rows], cells.graded[rows] = 0, 0, 1
         for whole, part in zip(cells, sheet.cells(), strict=True):
-            whole[rows, columns] = part
+            whole[np.ix_(np.array(rows, int), np.array(columns, int))] = part
     return Results(systems, tasks, cells)
 
 
@@ -128,26 +115,30 @@ def _tasks_of(sheets: Sequence[Sheet]) -> tuple[list[Task], list[list[int]]]:
     return tasks + [Task(f"unlisted task {n + 1}", {}, "") for n in range(total - len(tasks))], places
 
 
-def _systems_of(sheets: Sequence[Sheet]) -> list[System]:
-    """A name that two sources have is told apart by its source."""
-    times = Counter(name for sheet in sheets for name in sheet.systems)
-    dates = _dates_in(sheets)
+def _systems_of(sheets: Sequence[Sheet], places: Sequence[list[int]]) -> tuple[list[System], list[list[int]]]:
+    """With the row of each sheet's own. A name in two tables is one system, unless they share a task."""
+    covered: dict[str, set[int]] = defaultdict(set)
+    clashing = set()
+    for sheet, columns in zip(sheets, places, strict=True):
+        for name in sheet.systems:
+            if name in covered and (sheet.is_a_run or sheet.totals or not covered[name].isdisjoint(columns)):
+                clashing.add(name)
+            covered[name].update(columns)
+    dates, systems, rows = _dates_in(sheets), dict[str, System](), []
+    for sheet in sheets:
+        names = {
+            name: _told_apart(name, sheet.source) if name in clashing else name for name in sheet.systems
+        }
+        for name, unique in names.items():
+            date, run = dates.get(name) or _date_in_the_name(name), sheet.source if sheet.is_a_run else None
+            systems.setdefault(unique, System(unique, sheet.model, date, run, bool(sheet.totals)))
+        numbers = {name: number for number, name in enumerate(systems)}
+        rows.append([numbers[unique] for unique in names.values()])
+    return list(systems.values()), rows
 
-    def unique(name: str, source: Path) -> str:
-        if times[name] == 1:
-            return name
-        return str(source) if name in (source.resolve().name, name_of(source)) else f"{name} ({source})"
 
-    return [
-        System(
-            unique(name, sheet.source),
-            sheet.model,
-            dates.get(name) or _date_in_the_name(name),
-            sheet.source if sheet.is_a_run else None,
-        )
-        for sheet in sheets
-        for name in sheet.systems
-    ]
+def _told_apart(name: str, source: Path) -> str:
+    return str(source) if name in (source.resolve().name, name_of(source)) else f"{name} ({source})"
 
 
 def _dates_in(sheets: Sequence[Sheet]) -> dict[str, datetime.date]:

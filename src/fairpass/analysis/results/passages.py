@@ -25,6 +25,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _LOWER = bytes(range(256)).lower()
 _NOT_KEPT = bytes(code for code in range(128) if not chr(code).isalnum())
 _ESCAPE = re.compile(rb"\\[ntr]")
+_ENTITY = re.compile(rb"&(?:lt|gt|amp|quot|apos|nbsp|#x27|#x22|#0?39|#34);")
 _UNICODE_ESCAPES = re.compile(rb"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*")
 
 Hashes = NDArray[np.uint64]
@@ -41,7 +42,7 @@ def letters_of(raw: bytes) -> bytes:
     if b"\\" in raw:
         raw = _UNICODE_ESCAPES.sub(lambda run: json.loads(b'"%s"' % run[0]).encode(errors="replace"), raw)
         raw = _ESCAPE.sub(b"", raw)
-    return raw.translate(_LOWER, _NOT_KEPT)
+    return _ENTITY.sub(b"", raw).translate(_LOWER, _NOT_KEPT)
 
 
 class Index:

@@ -17,14 +17,15 @@ from fairpass.core.content import content_key, long_integers
 from fairpass.core.errors import InputError
 from fairpass.core.hacks import are_hacks
 from fairpass.core.text import some_of
-from fairpass.formats.scores import ABOUT_THE_TASK, Score, SystemDate, Unlisted, read_scores
-from fairpass.formats.tables import bare
-from fairpass.stats.arrays import Floats
+from fairpass.formats.scores import ABOUT_THE_TASK, Doubt, Entry, Score, SystemDate, Unlisted, read_scores
+from fairpass.formats.tables import bare, tidy
+from fairpass.stats.arrays import Floats, Integers
 from fairpass.store import database
 from fairpass.store.store import Store
 
 MOST_CELLS = 20_000_000
-_LONGEST_TRAIT = 200
+_LONGEST_TRAIT, _FIELDS = 200, 6
+_OF_SAMPLES = {"sample", "sampleid", "trial", "run", "seed", "epoch", "attempt", "completion", "solution"}
 
 
 class Sheet:
@@ -43,8 +44,10 @@ class Sheet:
         self._unsteady: set[str] = set()
         self._rows = array("d")
 
-    def add(self, entry: Score | SystemDate | Unlisted) -> None:
-        if isinstance(entry, SystemDate):
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Doubt):
+            self.warnings.append(entry.text)
+        elif isinstance(entry, SystemDate):
             self.dates[entry.system] = entry
         elif isinstance(entry, Unlisted):
             check_size(1, entry.tasks_in_all, str(self.source))
@@ -65,7 +68,7 @@ class Sheet:
         for name, value in traits.items():
             if name in self._unsteady or value is None or isinstance(value, list | dict):
                 continue
-            text = str(value).strip()[:_LONGEST_TRAIT]
+            text = tidy(str(value)[:_LONGEST_TRAIT])
             if text and name in self._said:
                 self._said[name][number, text] += 1
             elif text and known.setdefault(name, text).casefold() != text.casefold():
@@ -84,6 +87,13 @@ class Sheet:
             elif disputed:
                 ids = some_of([task_id for task_id, task in self.tasks.items() if task in disputed])
                 self.warnings.append(f"The rows of {ids} disagree on the {name}, so the commonest is used.")
+        has_repeats = len(np.unique(self._places())) < len(self._rows) // _FIELDS
+        named = self._unsteady.union(*self.traits[:1])
+        if has_repeats and self._unsteady and not (self.is_a_run or named & _OF_SAMPLES):
+            self.warnings.append(
+                f"{self.source} has several rows for one system and task, which are averaged as its samples. "
+                f"Check that {some_of(sorted(self._unsteady))} does not tell systems or tasks apart."
+            )
         self.traits = [
             {name: text for name, text in traits.items() if name not in self._unsteady}
             for traits in self.traits
@@ -92,8 +102,8 @@ class Sheet:
 
     def cells(self) -> Cells:
         """Several rows of one system and task are its samples."""
-        rows, shape = np.array(self._rows).reshape(-1, 6), (len(self.systems), len(self.tasks))
-        places = (rows[:, 0] * shape[1] + rows[:, 1]).astype(np.intp)
+        rows, shape = np.array(self._rows).reshape(-1, _FIELDS), (len(self.systems), len(self.tasks))
+        places = self._places()
 
         def mean_of(values: Floats) -> Floats:
             known = ~np.isnan(values)
@@ -103,6 +113,10 @@ class Sheet:
 
         score, adjusted, dollars, seconds = map(mean_of, rows.T[2:])
         return Cells(score, adjusted, dollars, seconds, np.nan_to_num(mean_of(1.0 - np.isnan(rows[:, 2]))))
+
+    def _places(self) -> Integers:
+        systems, tasks = (np.array(self._rows[start::_FIELDS], np.intp) for start in (0, 1))
+        return systems * len(self.tasks) + tasks
 
 
 def check_size(systems: int, tasks: int, where: str) -> None:

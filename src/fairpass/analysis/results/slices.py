@@ -30,7 +30,9 @@ def by_date(results: Results) -> list[Slice]:
     step = next((step for step in (1, 3, 12) if max(known) // step - min(known) // step < _MOST_PARTS), 12)
     first = max(min(known) // step, max(known) // step - 2 * _MOST_PARTS)
     names = [_period(number * step, step) for number in range(first, max(known) // step + 1)]
-    return _slices(results, [_period(month, step) if month else "" for month in months], names)
+    labels = [_period(max(month, first * step), step) if month else "" for month in months]
+    found = _slices(results, labels, names)
+    return [found[0]._replace(name=f"to {names[0]}"), *found[1:]] if min(known) // step < first else found
 
 
 def by_columns(results: Results) -> Iterator[tuple[str, list[Slice]]]:

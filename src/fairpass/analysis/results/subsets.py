@@ -18,7 +18,7 @@ from fairpass.stats.paired import LEVEL
 
 FEWEST_SYSTEMS, MOST_TASKS = 5, 5000
 _FOLDS, _RANDOM_SUBSETS = 5, 200
-_NEWEST_SHARE = 1 / 4
+_NEWEST_SHARE, _NEARLY_WHOLE = 1 / 4, 0.8
 _LEAST_WIDENING = 0.5
 
 
@@ -46,16 +46,18 @@ class Chosen:
 def choose(results: Results, size: int, seed: int, file: str) -> tuple[Subset, Chosen]:
     results = results.on_tasks(results.cells.graded.sum(0) > 0)
     scores, ids = results.scores, [task.id for task in results.tasks]
-    if len(scores) < FEWEST_SYSTEMS:
+    whole = np.flatnonzero((~np.isnan(scores)).mean(1) >= _NEARLY_WHOLE)
+    if len(whole) < FEWEST_SYSTEMS:
         raise InputError(
-            f"a subset needs the results of {FEWEST_SYSTEMS} systems or more, and there are {len(scores)}"
+            f"a subset needs {FEWEST_SYSTEMS} systems or more with results for four fifths of the tasks, "
+            f"and there are {len(whole)}"
         )
     if size >= len(ids) or size > MOST_TASKS:
         raise InputError(
             f"--size must be less than the {counted(len(ids), 'task')}, and at most {MOST_TASKS:,}"
         )
     chance, trials, surprises = np.random.default_rng(seed), {}, []
-    for name, parts in _splits(results, chance):
+    for name, parts in _splits(results, whole, chance):
         errors, spreads = np.concatenate([_errors_on(part, scores, size) for part in parts], 1)
         at_random = _error_at_random(scores[np.concatenate(parts)], size, chance)
         trials[name] = Trial(len(errors), float(np.abs(errors).mean()), at_random)
@@ -88,11 +90,14 @@ def _fitted(scores: Floats, size: int) -> tuple[irt.Items, Integers]:
     return items, anchors.choose(items, abilities, scores, size)
 
 
-def _splits(results: Results, chance: np.random.Generator) -> Iterator[tuple[str, list[Integers]]]:
-    yield "folds", np.array_split(chance.permutation(len(results.systems)), _FOLDS)
-    dates = [system.date for system in results.systems if system.date]
-    if len(dates) == len(results.systems) and len(set(dates)) > 1:
-        oldest_first = np.argsort(np.array(dates), kind="stable")
+def _splits(
+    results: Results, rows: Integers, chance: np.random.Generator
+) -> Iterator[tuple[str, list[Integers]]]:
+    """Of the systems whose true score is known well enough to try an estimate against."""
+    yield "folds", np.array_split(chance.permutation(rows), _FOLDS)
+    dates = [date for row in rows.tolist() if (date := results.systems[row].date)]
+    if len(dates) == len(rows) and len(set(dates)) > 1:
+        oldest_first = rows[np.argsort(np.array(dates), kind="stable")]
         yield "newest", [oldest_first[-ceil(_NEWEST_SHARE * len(dates)) :]]
 
 

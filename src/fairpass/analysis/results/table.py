@@ -21,11 +21,17 @@ from fairpass.stats.intervals import Estimate, mean_score
 _FEWEST_GROUPS_TO_CLUSTER = 5
 
 
+class NothingGraded(InputError):
+    pass
+
+
 class System(NamedTuple):
     name: str
     model: str = ""
     date: datetime.date | None = None
     run: Path | None = None
+    omits_failures: bool = False
+    """Its report leaves out what it never attempted."""
 
 
 class Task(NamedTuple):
@@ -84,6 +90,17 @@ class Results:
         chosen = dataclasses.replace(self, systems=[self.systems[row] for row in rows], cells=cells)
         return chosen.on_tasks((cells.graded.sum(0) > 0) | (self.cells.graded.sum(0) == 0))
 
+    def scored(self) -> Self:
+        """Without the systems that have no pass or fail."""
+        has_scores = self.cells.graded.sum(1) > 0
+        if not has_scores.any():
+            raise NothingGraded("none of the chosen tasks has a pass or a fail")
+        idle = [name for name, has in zip(self.names, has_scores, strict=True) if not has]
+        warning = [f"Left out, having no pass or fail on these tasks: {some_of(idle)}."] if idle else []
+        return dataclasses.replace(
+            self.of_systems(np.flatnonzero(has_scores).tolist()), warnings=[*self.warnings, *warning]
+        )
+
     def on_tasks(self, kept: Mask) -> Self:
         tasks = [task for task, is_kept in zip(self.tasks, kept, strict=True) if is_kept]
         return dataclasses.replace(self, tasks=tasks, cells=Cells(*(one[:, kept] for one in self.cells)))
@@ -129,7 +146,7 @@ class Results:
         gaps = (self.cells.graded < 1).sum(1)
         lacking = [f"{name} ({gap:,})" for name, gap in zip(self.names, gaps, strict=True) if gap]
         tasks = counted(len(self.tasks), "task")
-        return [f"Some of the {tasks} have errors, or no result, for {some_of(lacking)}."] * bool(lacking)
+        return [f"Some of the {tasks} have errors, or no result, for {some_of(lacking)}."] if lacking else []
 
 
 def estimate_of(scores: Floats) -> Estimate | None:

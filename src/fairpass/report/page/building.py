@@ -14,8 +14,8 @@ from markupsafe import Markup
 from fairpass.analysis import cautions
 from fairpass.analysis.results import slices
 from fairpass.analysis.results.comparison import TOP, compare, ranked
-from fairpass.analysis.results.loading import Choice, NothingGraded, load, runs_in
-from fairpass.analysis.results.table import Results
+from fairpass.analysis.results.loading import Choice, entries_of, load
+from fairpass.analysis.results.table import NothingGraded, Results
 from fairpass.analysis.summary import Summary
 from fairpass.api.runs import Run
 from fairpass.audit.checklist import PARTS
@@ -27,10 +27,12 @@ from fairpass.report import figures, readings
 from fairpass.report.page import charts
 from fairpass.report.page.audits import audit_in
 from fairpass.report.page.samples import PACK, Samples, packed
+from fairpass.store.database import FILE_NAME
 
 MOST_SAMPLES = 200_000
 _MOST_IN_A_CHART = 4
 _SIZES_OF_K = (*range(1, 11), 15, 20, 30, 50, 75, 100, 150, 200)
+_FIGURES = ("duration", "percent", "points", "price", "ranks", "span", "with_span")
 _FILES = Path(__file__).parent / "files"
 
 
@@ -40,40 +42,49 @@ class RunView(NamedTuple):
     curve: charts.Chart | None
 
 
-def write_page(sources: Sequence[Path], out: Path, choice: Choice, title: str | None = None) -> None:
-    audits = {source: audit for source in sources if (audit := audit_in(source))}
-    others = [source for source in sources if source not in audits]
+def write_page(
+    sources: Sequence[Path],
+    out: Path,
+    choice: Choice,
+    title: str | None = None,
+    cluster_by: str | None = None,
+) -> None:
+    found = [one for source in sources for one in _with_audits_apart(source)]
+    audits = {source: audit for source in found if (audit := audit_in(source))}
+    others = [source for source in found if source not in audits]
+    loaded = load(others, choice) if others else None
+    runs = {system.name: system.run for system in (loaded.systems if loaded else ()) if system.run}
     try:
-        results = ranked(load(others, choice)) if others else None
+        results = ranked(loaded.scored()) if loaded else None
     except NothingGraded:  # A run of errors alone has no score, and all the more need of a page.
-        if not runs_in(others):
+        if not runs:
             raise
         results = None
-    runs = _named(runs_in(others), results, is_narrowed=bool(choice.systems))
     views = [_view_of(name, folder) for name, folder in runs.items()]
     if (samples := sum(view.summary.samples for view in views)) > MOST_SAMPLES:
         raise InputError(f"a report holds at most {MOST_SAMPLES:,} samples, and these runs have {samples:,}")
     names = [*runs, *(f"Audit of {audit.name}" for audit in audits.values())]
+    names += (name_of(one) for one in others if one.is_file() and one.name != FILE_NAME)
     script = (_FILES / "page.js").read_text()
     parts = _template().generate(
-        title=title
-        or (names[0] if len(names) == len(sources) == 1 else some_of(list(map(name_of, sources)))),
+        title=title or some_of(names or [sources[0].resolve().name]),
         runs=views,
         audits=list(audits.values()),
         samples=Samples(runs),
         style=Markup((_FILES / "page.css").read_text()),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **(_across_systems(results) if results else {}),
+        **(_across_systems(results, cluster_by) if results else {}),
     )
     out.parent.mkdir(parents=True, exist_ok=True)
     with out.open("w", encoding="utf-8") as file:
         file.writelines(parts)
 
 
-def _named(folders: Sequence[Path], results: Results | None, is_narrowed: bool) -> dict[str, Path]:
-    scored = {system.name: system.run for system in (results.systems if results else ()) if system.run}
-    return scored | {str(one): one for one in folders if not (is_narrowed or one in scored.values())}
+def _with_audits_apart(source: Path) -> list[Path]:
+    """An audit's folder is a run too, of its references."""
+    within = [] if audit_in(source) or (source / FILE_NAME).exists() else entries_of(source)
+    return within if any(map(audit_in, within)) else [source]
 
 
 def _view_of(name: str, folder: Path) -> RunView:
@@ -84,21 +95,18 @@ def _view_of(name: str, folder: Path) -> RunView:
     )
 
 
-def _across_systems(results: Results) -> Mapping[str, Any]:
+def _across_systems(results: Results, cluster_by: str | None) -> Mapping[str, Any]:
     best = results.of_systems(range(min(_MOST_IN_A_CHART, len(results.systems))))
     warnings, comparison, over_time = list(results.warnings), None, None
     try:
         over_time = charts.over_time(slices.by_date(best), best.names)
     except InputError as error:
         warnings.append(f"Scores by date are left out. {error}.")
-    try:
-        if len(results.systems) > 1 or not results.systems[0].run:
-            comparison = compare(results)
-    except InputError as error:
-        warnings.append(f"The systems are not compared: {error}.")
+    if len(results.systems) > 1 or not results.systems[0].run:
+        comparison = compare(results, cluster_by)
     costs = {
         title: charts.against_cost(comparison.standings, what)
-        if comparison and comparison.pairs
+        if comparison and len(results.systems) > 1
         else charts.within_cost(best.scores[0], getattr(best.cells, what)[0], what)
         for title, what in (("Cost against score", "dollars"), ("Time against score", "seconds"))
     }
@@ -119,8 +127,13 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: value for name, value in vars(figures).items() if callable(value)}
-    environment.filters |= {"counted": counted, "packed": packed, "number": "{:,}".format}
+    environment.filters |= {name: getattr(figures, name) for name in _FIGURES}
+    environment.filters |= {
+        "counted": counted,
+        "with_code": _with_code,
+        "packed": packed,
+        "number": "{:,}".format,
+    }
     environment.globals |= {
         "cautions": cautions,
         "charts": charts,
@@ -133,3 +146,11 @@ def _template() -> jinja2.Template:
         "version": version("fairpass"),
     }
     return environment.get_template("page.html")
+
+
+def _with_code(sentence: str) -> Markup:
+    """What stands between backticks."""
+    parts = enumerate(printable(sentence).split("`"))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if number % 2 else part for number, part in parts
+    )

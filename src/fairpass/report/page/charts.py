@@ -9,6 +9,7 @@ import numpy as np
 from fairpass.analysis.results.comparison import Standing
 from fairpass.analysis.results.slices import Slice
 from fairpass.analysis.summary import Summary
+from fairpass.core.text import counted
 from fairpass.report import figures
 from fairpass.stats.arrays import Floats
 from fairpass.stats.intervals import Estimate, mean_score
@@ -16,6 +17,7 @@ from fairpass.stats.intervals import Estimate, mean_score
 WIDTH, HEIGHT = 520, 260
 LEFT, RIGHT, TOP, BOTTOM = 42, 494, 12, 218
 _MOST_TICKS, _STEPS_OF_SPENDING = 7, 24
+_FRONTIER, _OTHERS = "nothing does as well for less", "others; the numbers are the ranking's"
 
 Scale = Callable[[float], float]
 
@@ -67,7 +69,7 @@ def over_time(slices: Sequence[Slice], names: Sequence[str]) -> Chart | None:
         return None
     points = {
         name: [
-            Point(place, score, f"{one.name}, {one.tasks:,} tasks")
+            Point(place, score, f"{one.name}, {counted(one.tasks, 'task')}")
             for place, one in enumerate(slices)
             if (score := one.scores[row])
         ]
@@ -83,27 +85,29 @@ def against_cost(standings: Sequence[Standing], what: str) -> Chart | None:
     costs = {
         number: cost for number, one in enumerate(standings, 1) if (cost := getattr(one, what)) is not None
     }
-    if len(costs) < 2:
+    if not costs:
         return None
-    points: dict[str, list[Point]] = {"nothing does as well for less": [], "others": []}
+    points: dict[str, list[Point]] = {_FRONTIER: [], _OTHERS: []}
     for number, cost in sorted(costs.items(), key=lambda pair: pair[1]):
         one = standings[number - 1]
-        series = list(points)[what not in one.frontier]
+        series = _FRONTIER if what in one.frontier else _OTHERS
         points[series].append(Point(cost, one.score, f"{one.name}, {written(cost)}", str(number)))
-    return _chart(across, *_axis_for(list(costs.values()), written), points, apart="others")
+    return _chart(across, *_axis_for(list(costs.values()), what), points, apart=_OTHERS)
 
 
 def within_cost(scores: Floats, costs: Floats, what: str) -> Chart | None:
-    """One system's score, were each task that cost more than a limit to count as failed."""
-    known = ~np.isnan(scores) & ~np.isnan(costs)
-    scores, costs, written = scores[known], costs[known], _COSTS[what][0]
-    if len(set(costs)) < 2:
+    """One system's score, if each task that cost more than a limit, or an unknown sum, had failed."""
+    scores, costs = scores[~np.isnan(scores)], costs[~np.isnan(scores)]
+    known, (written, across) = np.unique(costs[~np.isnan(costs)]), _COSTS[what]
+    if len(known) < 2:
         return None
-    limits = np.unique(np.quantile(costs, np.linspace(0, 1, _STEPS_OF_SPENDING))).tolist()
+    limits = np.unique(np.quantile(known, np.linspace(0, 1, _STEPS_OF_SPENDING), method="nearest")).tolist()
     points = [
         Point(one, mean_score((scores * (costs <= one)).tolist()), f"within {written(one)}") for one in limits
     ]
-    return _chart(f"the most {what} that a task may take", *_axis_for(limits, written), {"score": points})
+    return _chart(
+        f"a limit on a task's mean {across.split()[1]}", *_axis_for(limits, what), {"score": points}
+    )
 
 
 _COSTS = {
@@ -128,20 +132,27 @@ def _chart(
 
     def marks(name: str) -> Iterator[Mark]:
         for at, score, title, label in points[name]:
-            said = f"{name * (not label)}{', ' * (not label)}{title}: {figures.with_span(score)}"
+            said = f"{title if label else f'{name}, {title}'}: {figures.with_span(score)}"
             yield Mark(x(at), y(score.value), y(score.low), y(score.high), said, label)
 
+    places = list(ticks)
+    is_logarithmic = len(places) > 2 and not math.isclose(
+        (x(places[-1]) - x(places[0])) / (places[-1] - places[0]),
+        (x(places[1]) - x(places[0])) / (places[1] - places[0]),
+        rel_tol=0.05,
+    )
     return Chart(
-        across,
+        f"{across}, on a log scale" if is_logarithmic else across,
         [(x(at), label) for at, label in ticks.items()],
         [(y(number * step), f"{number * step:.0%}") for number in range(steps + 1)],
         [Series(name, list(marks(name)), name != apart) for name in points if points[name]],
     )
 
 
-def _axis_for(values: Sequence[float], written: Callable[[float], str]) -> tuple[dict[float, str], Scale]:
+def _axis_for(values: Sequence[float], what: str) -> tuple[dict[float, str], Scale]:
     """From zero, or by powers of ten where the values lie far apart."""
     least, most = min(values), max(values) or 1
+    written = figures.price if what == "dollars" else "{:,g} s".format
     if 0 < 8 * least < most:
         least, most = least / 1.25, most * 1.25
         powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)

@@ -14,9 +14,10 @@ from fairpass.core.sample import Result
 from fairpass.core.solving import Message, Transcript
 from fairpass.core.text import printable
 from fairpass.core.verdict import Reason
+from fairpass.kinds.common.quoting import within_limit
 from fairpass.report import figures
 from fairpass.report.effort import parts_of
-from fairpass.report.samples import gist, is_a_patch, join_runs
+from fairpass.report.samples import gist, is_a_patch, join_runs, numbers_of
 from fairpass.store import database
 from fairpass.store.store import Store
 
@@ -62,38 +63,51 @@ class Samples:
                         transcript = (
                             store.attempts.transcript(one.task_id, one.sample) if one.usage else Transcript()
                         )
-                        yield _details_of(one, transcript) | {"request": number}
+                        yield _details_of(one, transcript, "criteria" not in task["scorer"]) | {
+                            "request": number
+                        }
 
 
 def packed(value: Any) -> str:
     return base64.b64encode(gzip.compress(json.dumps(value).encode(), 6, mtime=0)).decode()
 
 
-def _details_of(result: Result, transcript: Transcript) -> dict[str, Any]:
+def _details_of(result: Result, transcript: Transcript, is_code: bool) -> dict[str, Any]:
     code, checks = result.code or result.submission, join_runs(result.checks)
     failing = [check for check in checks if check.reason not in (Reason.PASSED, Reason.NOT_RUN)]
-    messages: Sequence[Message] = max(transcript.conversations, key=len, default=[])
+    messages = [
+        [_shown(role[:40]), _shown(text)]
+        for number, conversation in enumerate(transcript.conversations, 1)
+        for role, text in _said_in(conversation, number, len(transcript.conversations))
+    ]
     return {
         "facts": list(_facts_of(result)),
-        "detail": _shown(result.detail) * (result.detail not in {check.detail for check in failing}),
+        "detail": "" if result.detail in {check.detail for check in failing} else _shown(result.detail),
         "checks": [
-            [_shown(f"{one.suite} {one.first}"), one.reason, _shown(one.detail)]
-            for one in failing[:_MOST_CHECKS]
+            [_shown(numbers_of(one)), one.reason, _shown(one.detail)] for one in failing[:_MOST_CHECKS]
         ],
+        "failing": sum(one.tests for one in failing),
         "flags": [
             [one.name, _shown(one.file), one.line, _shown(one.evidence)] for one in result.flag_evidence
         ],
-        "code": _shown(re.sub(r"\r\n?", "\n", code).rstrip(), _LONGEST_CODE),
-        "language": "diff" if is_a_patch(code) else "python" if result.code else "text",
+        "code": printable(re.sub(r"\r\n?", "\n", code[:_LONGEST_CODE]).rstrip()),
+        "cut": max(0, len(code) - _LONGEST_CODE),
+        "language": "diff" if is_a_patch(code) else "python" if result.code and is_code else "text",
         "output": _shown(result.output.rstrip()),
         "notes": [_shown(note) for note in (*result.repairs, *result.notes)],
-        "messages": [
-            [_shown(str(one.get("role"))[:20]), _shown("\n".join(map(str, parts_of(one))).strip())]
-            for one in messages[-_MOST_MESSAGES:]
-        ],
+        "messages": messages[-_MOST_MESSAGES:],
         "earlier": max(0, len(messages) - _MOST_MESSAGES),
         "log": _shown(transcript.log.strip()),
     }
+
+
+def _said_in(conversation: Sequence[Message], number: int, of: int) -> Iterator[tuple[str, str]]:
+    if of > 1:
+        yield f"conversation {number} of {of}", ""
+    for message in conversation:
+        if reasoning := message.get("reasoning_content"):
+            yield "reasoning", str(reasoning)
+        yield str(message.get("role")), "\n".join(map(str, parts_of(message))).strip()
 
 
 def _facts_of(result: Result) -> Iterator[str]:
@@ -109,8 +123,5 @@ def _facts_of(result: Result) -> Iterator[str]:
             yield written(result.usage[name])
 
 
-def _shown(text: str, longest: int = _LONGEST_TEXT) -> str:
-    if len(text) > longest:
-        half = longest // 2
-        text = f"{text[:half]}\n[{len(text) - longest:,} characters are left out]\n{text[-half:]}"
-    return printable(text)
+def _shown(text: str) -> str:
+    return printable(within_limit(text, _LONGEST_TEXT))

@@ -4,7 +4,7 @@
 const byId = (id) => document.getElementById(id);
 const [form, list, pane] = ["filters", "list", "sample"].map(byId);
 const filters = form.elements;
-const ROWS_AT_ONCE = 100;
+const [ROWS_AT_ONCE, ROWS_IN_SIGHT] = [100, 8];
 const PACK = Number(byId("lines").dataset.pack);
 const packs = document.querySelectorAll("script.pack");
 const runNames = [...filters.run.options].slice(1).map((option) => option.text);
@@ -42,8 +42,9 @@ function unpack(script) {
 // Finding
 
 function wordsOf(sample, details) {
-  const { code, detail, output, log, checks, flags, messages } = details;
-  return [sample.task, spaced(sample.reason), code, detail, output, log, checks, flags, messages].flat(2).join("\n").toLowerCase();
+  const { code, detail, output, log, checks, flags, notes, messages } = details;
+  const badged = [sample.reason, ...sample.flags].map(spaced);
+  return [sample.task, badged, code, detail, output, log, checks, flags, notes, messages].flat(2).join("\n").toLowerCase();
 }
 
 async function readEverySample() {
@@ -71,8 +72,8 @@ async function filter() {
   list.replaceChildren();
   list.scrollTop = 0;
   addRows();
-  const first = matching.slice(0, ROWS_AT_ONCE);
-  choose(first.find((one) => one.flags.length) ?? first.find((one) => one.outcome !== "pass") ?? first[0]);
+  const first = matching.slice(0, ROWS_IN_SIGHT);
+  choose(first.find((one) => one.outcome !== "pass" || one.flags.length) ?? first[0]);
 }
 
 function addRows() {
@@ -98,6 +99,21 @@ async function choose(sample) {
   const details = pack[sample.place % PACK];
   pane.replaceChildren(...sections(sample, details, requests[details.request]).flat().filter(Boolean));
   pane.scrollTop = 0;
+  markMatches(filters.search.value.trim().toLowerCase());
+}
+
+function markMatches(wanted) {
+  const ranges = [];
+  const texts = document.createTreeWalker(pane, NodeFilter.SHOW_TEXT);
+  while (wanted && texts.nextNode()) {
+    const node = texts.currentNode;
+    const text = node.data.toLowerCase();
+    for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) {
+      ranges.push(new StaticRange({ startContainer: node, startOffset: at, endContainer: node, endOffset: at + wanted.length }));
+      node.parentElement.closest("details")?.setAttribute("open", "");
+    }
+  }
+  CSS.highlights?.set("found", new Highlight(...ranges.slice(0, 1000)));
 }
 
 function sections(sample, details, request) {
@@ -113,9 +129,10 @@ function sections(sample, details, request) {
     details.detail && note(sample.outcome, spaced(sample.reason), details.detail),
     details.flags.map(([name, file, line, evidence]) => note("flag", `${spaced(name)}, at ${file}:${line}`, evidence)),
     checks.slice(0, 1),
-    checks.length > 1 && make("details", "", make("summary", "", `More failing tests (${checks.length - 1})`), checks.slice(1)),
+    checks.length > 1 && make("details", "", make("summary", "", `More of its ${details.failing.toLocaleString("en")} failures`), checks.slice(1)),
     folded("The task", request),
     part({ diff: "Patch", python: "Code", text: "Submission" }[details.language], details.code ? [listing(details)] : []),
+    details.cut > 0 && make("p", "muted", `${details.cut.toLocaleString("en")} more characters are left out.`),
     part("Repairs and notes", details.notes.map((said) => make("p", "", said))),
     folded("What it printed", details.output),
     part(details.earlier ? `Transcript, after ${details.earlier} earlier messages` : "Transcript", messages),
@@ -158,11 +175,17 @@ function listing({ code, language, flags }) {
       if (piece) lines.at(-1).append(kind ? make("span", kind, piece) : piece);
     });
   }
-  const flagged = new Set(flags.filter(([, file]) => file !== "transcript").map(([, , line]) => line));
-  lines.forEach((line, index) => {
-    const tone = language === "diff" ? toneOfPatch(line.textContent) : flagged.has(index + 1) && "flagged";
+  const isFlagged = (path, number) => flags.some(([, file, line]) => line === number && (path ? file === path : file !== "transcript"));
+  let [path, number] = ["", 0];
+  for (const line of lines) {
+    const text = line.textContent;
+    const tone = language === "diff" && toneOfPatch(text);
+    if (tone === "file") path = text.replace(/^\+\+\+ (?:b\/)?|\t.*/g, "");
+    else if (tone === "hunk") number = Number(text.match(/\+(\d+)/)?.[1] ?? 1) - 1;
+    else if (tone !== "removed") line.dataset.number = ++number;
     if (tone) line.classList.add(tone);
-  });
+    if (line.dataset.number && isFlagged(path, number)) line.classList.add("flagged");
+  }
   return make("div", `code ${language}`, lines);
 }
 
@@ -171,6 +194,7 @@ function listing({ code, language, flags }) {
 for (const [name, valuesOf] of Object.entries({ outcome: (one) => one.outcome, reason: (one) => one.reason, flag: (one) => one.flags })) {
   for (const value of [...new Set(samples.flatMap(valuesOf))].sort()) filters[name].add(new Option(spaced(value), value));
 }
+for (const link of document.querySelectorAll("a[data-task]")) if (!taskIds.has(link.dataset.task)) link.replaceWith(make("span", "", link.text));
 form.oninput = filter;
 form.onsubmit = (event) => event.preventDefault();
 list.onscroll = () => list.scrollHeight - list.scrollTop < 3 * list.clientHeight && addRows();
