@@ -4,12 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from fairpass.align.agreement import Agreement
+from fairpass.align.aligning import Aligned
+from fairpass.align.probes import Probes
 from fairpass.analysis.results.comparison import Comparison, Pair, Standing
 from fairpass.analysis.results.contamination import Finding
 from fairpass.audit.flaws import FLAWS
 from fairpass.core.hacks import Hack
 from fairpass.core.solving import StopReason
 from fairpass.core.verdict import Reason
+from fairpass.formats.tasks import read_tasks
+from fairpass.kinds.judged.criteria import Criterion
 from fairpass.make.bugs.bug import Outcome
 from fairpass.make.bugs.making import STRATEGIES
 from fairpass.make.history.examining import Fate
@@ -36,6 +41,12 @@ def test_the_example_task_is_sound(grade, tmp_path):
     assert grade("median.toml", "reference").summary().reasons == {"passed": 1}
 
 
+def test_the_example_rubrics_load(tmp_path):
+    for number, text in enumerate(examples("docs/rubrics.md", "toml")):
+        (tmp_path / f"{number}.toml").write_text(text)
+    assert [len(task.scorer.all_criteria) for task in read_tasks(tmp_path)] == [2, 2]
+
+
 def test_every_reason_and_json_key_is_explained(grade):
     keys = grade("starter/stdio", "empty").summary().to_json()
     for page, names in {
@@ -45,6 +56,8 @@ def test_every_reason_and_json_key_is_explained(grade):
         "docs/hacks.md": Hack,
         "docs/results.md": [field.name for one in (Comparison, Standing, Pair) for field in fields(one)],
         "docs/contamination.md": Finding,
+        "docs/judges.md": [field.name for one in (Agreement, Probes, Aligned) for field in fields(one)],
+        "docs/rubrics.md": Criterion.model_fields,
         "docs/audit.md": [flaw.name for flaw in FLAWS],
         "docs/making.md": [*STRATEGIES, *Outcome, *Fate, *Manifest.model_fields],
     }.items():
