@@ -67,7 +67,8 @@ def about_the_top(comparison: Comparison, top: int) -> Iterator[str]:
 
 def _about_the_leader(comparison: Comparison) -> Iterator[str]:
     names = list(comparison.systems)
-    beaten = next((pair.b for pair in comparison.pairs if pair.a == names[0] and pair.differs), None)
+    wins = (pair for pair in comparison.pairs if pair.differs and pair.difference.value > 0)
+    beaten = next((pair.b for pair in wins if pair.a == names[0]), None)
     if beaten:
         yield f"The best that is clearly behind the first is number {names.index(beaten) + 1}, {beaten}."
 
