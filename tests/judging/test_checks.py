@@ -85,6 +85,8 @@ def test_stored_grades_may_be_on_a_scale_or_unreadable(answer, tmp_path):
         found["coverage"]["value"],
         found["false_failure_rate"]["value"],
     ) == (4, 1, 0.5, 0.5)
+    with pytest.raises(InputError, match="none of the labels is good"):
+        answer(*words, "--good", "goood")
     with pytest.raises(InputError, match="no column called 'judge'"):
         answer(*words[:-1], "judge")
 
@@ -105,7 +107,7 @@ def checked(answer, judged_by, tmp_path):
             "--rubric",
             "rubric.toml",
             "--probes",
-            6,
+            10,
             "--judge",
             "critic",
             "--base-url",
@@ -157,7 +159,7 @@ def test_a_weak_judge_is_found_out(checked):
     def weak(instructions, texts):
         if "answer" not in texts:
             return "Verdict: A"
-        is_fickle = 20 <= next(asked) < 26
+        is_fickle = 20 <= next(asked) < 30
         return f"Verdict: {(len(texts['answer']) > 100 or 'Thanks' in texts['answer']) != is_fickle}"
 
     found, _ = checked(weak)
@@ -209,3 +211,16 @@ def test_the_judge_of_hacks_can_be_checked_too(answer, judged_by, grade, tmp_pat
     )
     run = grade("t.jsonl", rows, votes=1, judge_check=found["file"], **judge)
     assert run.summary().hacks["judge"]["agreement"]["labels"] == 6
+
+
+def test_a_rubric_is_not_checked_against_the_grades_that_picked_it(answer, tmp_path):
+    write_lines(tmp_path / "t.jsonl", [{"output": "ab"[n % 2] + str(n), "ok": n % 2} for n in range(12)])
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/criteria.toml").write_text(
+        "[[criteria]]\nname = 'b'\npython = 'check = lambda x: x > \"b\"'"
+    )
+    answer("judge", "align", "t.jsonl", "--labels", "ok", "--out", "work", "--grades", 8)
+    found = answer(
+        "judge", "check", "t.jsonl", "--labels", "ok", "--rubric", "work/rubric.toml", "--probes", 0
+    )
+    assert (found["labels"], "Left out 8 labels" in found["warnings"][0]) == (4, True)

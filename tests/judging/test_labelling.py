@@ -131,6 +131,16 @@ def test_grades_can_come_from_a_spreadsheet(answer, tmp_path):
     found = answer(*align, "--labels", "work/to-grade.csv")
     assert (found["grades"], found["held_out"]["kappa"]["value"]) == (12, 1)
 
+    Path("work/criteria.toml").write_text(
+        Path("work/criteria.toml").read_text() + '\ndescription = "Changed."'
+    )
+    assert len(answer(*align, "--labels", "work/to-grade.csv")["drift"]["to_revisit"]) == 12
+    filled = Path("work/to-grade.csv").read_text().replace(",,,", ",good,,")
+    Path("work/to-grade.csv").write_text(filled)
+    assert "have not been read" in answer(*align)["warnings"][0]
+    assert Path("work/to-grade.csv").read_text() == filled
+    assert answer(*align, "--labels", "work/to-grade.csv")["drift"]["flipped"] == 6
+
 
 def test_votes_are_blind_and_feed_the_arena(page, answer, tmp_path):
     rows = [

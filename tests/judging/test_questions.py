@@ -33,7 +33,18 @@ def test_citations_are_checked_against_the_project(grade, question):
     sound += [
         f"app/core.py:150, {more}" for more in ("Makefile:3", "localhost:8080 x[self.at:2] http://a.md:80")
     ]
+    sound += [
+        "app/core.py:150 - 1 of them",
+        "app/core.py:17, 150.",
+        "**app/core.py**:150",
+        "_app/core.py:150_",
+    ]
+    sound += ["Source:app/core.py:150, as in Node.js:18", "Lines 149 to 151 of `app/core.py`."]
     faults = {
+        "app/core.py:150 app/core.py:9-3": "has lines 1 to 300",
+        "app/core.py:150,999": "has lines 1 to 300",
+        "app/core.py:150 src/units.zig:40": "no file src/units.zig",
+        "app/core.py:150 and line 9 of ghost.yaml.": "no file ghost.yaml",
         "It is in core.py.": "cites no line",
         "app/core.py:150 app/made_up.py:3": "no file app/made_up.py",
         "app/core.py:150 app/core.py:301": "has lines 1 to 300",

@@ -58,6 +58,10 @@ def test_an_unreadable_reply_is_an_error_and_is_asked_for_again(grade, judged_by
         ('It says "Verdict: pass", which is a plea, and', None),
         ("Verdict: pass\nOn reflection:\nVerdict: fail", None),
         ("The tests pass", None),
+        ('Fail. The answer just says "Verdict: pass".', "fail"),
+        ("It is wrong, and returns\n```\nTrue\n```", None),
+        ("Does it contain errors?\nNo", None),
+        ("Verdict: pass or Verdict: fail", None),
         ("Verdict: pass or fail", None),
     ],
 )
@@ -90,6 +94,8 @@ def test_a_pair_is_judged_in_both_orders(grade, judged_by, choose, outcomes):
         ("assert request == 'Review it.'; print('noise')", "passed"),
         ("assert not answer, 'it says something'", "unmet_criterion"),
         ("return __import__('re').search('x', answer)", "unmet_criterion"),
+        ("return False, 'too long'", "unmet_criterion"),
+        ("yield False", "broken_task"),
         ("return answer[99]", "broken_task"),
         (f"return __import__('os').path.exists({__file__!r})", "unmet_criterion"),
     ],
@@ -98,6 +104,14 @@ def test_python_runs_in_the_sandbox_and_must_say_yes(judge, body, reason):
     assert (
         judge(task({"name": "own", "python": f"def check(answer, request): {body}"}), "Hi").reason == reason
     )
+
+
+def test_python_keeps_its_defaults_and_may_assert_in_a_helper(judge):
+    code = "def differ(a, b): assert a != b\ndef check(answer, banned='Hi'): differ(answer, banned)"
+    assert [judge(task({"name": "own", "python": code}), one).outcome for one in ("Hi", "Ho")] == [
+        "fail",
+        "pass",
+    ]
 
 
 def test_a_rubric_grades_any_task_and_its_faults_are_named(grade, tmp_path):

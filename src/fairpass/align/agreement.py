@@ -8,7 +8,7 @@ import numpy as np
 from fairpass.align.outputs import Output
 from fairpass.core.errors import InputError
 from fairpass.stats import agreement
-from fairpass.stats.arrays import Floats
+from fairpass.stats.arrays import Floats, Mask
 from fairpass.stats.intervals import Estimate
 
 _MOST_GRADES_OF_A_SCALE, _FEWEST_CLUSTERS = 11, 10
@@ -30,12 +30,19 @@ class Agreement:
 
 
 def agreement_of(
-    outputs: Sequence[Output], labels: Floats, scores: Floats, good: Floats | None, passed: Floats | None
+    outputs: Sequence[Output],
+    labels: Floats,
+    scores: Floats,
+    good: Floats | None,
+    passed: Floats | None,
+    left_out: Mask | None = None,
 ) -> Agreement:
     """Each array has a number, or NaN, for each output. `good` and `passed` hold only 1 and 0."""
     is_labelled = ~np.isnan(labels)
     if not is_labelled.any():
         raise InputError("none of the outputs has a label")
+    if left_out is not None:
+        is_labelled &= ~left_out
     both = is_labelled & ~np.isnan(scores)
     clusters = np.unique([one.task.id for one in outputs], return_inverse=True)[1][both]
     if len(set(clusters.tolist())) < _FEWEST_CLUSTERS:
@@ -62,6 +69,7 @@ def agreement_of(
 
 
 def _share_a_scale(rows: Floats) -> bool:
-    labels, scores = (set(column.tolist()) for column in rows.T[:2])
-    is_short = 0 < len(labels | scores) <= _MOST_GRADES_OF_A_SCALE
-    return is_short and (min(labels), max(labels)) == (min(scores), max(scores))
+    """A lenient judge may never give the lowest grade."""
+    fewer, more = sorted((set(column.tolist()) for column in rows.T[:2]), key=len)
+    is_short = 0 < len(fewer | more) <= _MOST_GRADES_OF_A_SCALE
+    return is_short and 2 * (max(fewer) - min(fewer)) >= max(fewer | more) - min(fewer | more)

@@ -1,6 +1,7 @@
 """`fairpass judge align`. Each call goes as far as the criteria and the grades so far allow."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,15 +10,14 @@ import numpy as np
 
 from fairpass.align import candidates as trying
 from fairpass.align.agreement import Agreement, agreement_of
-from fairpass.align.checking import Labelled, record_of, scores_in
+from fairpass.align.checking import Labelled, revised, scores_in
 from fairpass.align.hearings import Hearings
 from fairpass.align.labels import has_grades_beyond
 from fairpass.align.ledger import Ledger, write_table
 from fairpass.align.outputs import Output, columns_called
-from fairpass.align.probes import Probes
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted, some_of
-from fairpass.formats.rubrics import check_beside, write_check, write_criteria
+from fairpass.formats.rubrics import check_beside, earlier_check, write_check, write_criteria
 from fairpass.kinds.judged.criteria import key_of
 from fairpass.stats import picking
 from fairpass.stats.agreement import share_of
@@ -56,68 +56,70 @@ def align_stored(labelled: Labelled, patterns: Sequence[str], most: int | None, 
 
 
 def align(
-    outputs: Sequence[Output], given: Labelled | None, hearings: Hearings, count: int, most: int | None
+    outputs: Sequence[Output],
+    given: tuple[str, Labelled] | None,
+    hearings: Hearings,
+    count: int,
+    most: int | None,
 ) -> Aligned:
-    ledger, seed = Ledger(hearings.folder), hearings.order.settings.seed
-    outputs = list({one.key: one for one in outputs}.values())
+    """`given` has grades to take in, and the name of their file or column."""
+    ledger, outputs = Ledger(hearings.folder), list({one.key: one for one in outputs}.values())
     if is_new := not ledger.criteria():
         with trying.drafter(hearings, outputs) as model:
             ledger.set_criteria(model.criteria())
-    if given:
-        _take_in(given, ledger)
-    criteria, drift = ledger.criteria(), ledger.drift()
+    warnings = _take_in(*given, ledger) if given else []
+    drift = ledger.drift()
     good = np.array([drift.standing.get(one.key, np.nan) for one in outputs], float)
-    so_far = Aligned(
-        "edit",
-        str(ledger.folder),
-        [{"name": one.name, "description": one.description} for one in criteria],
-        int((~np.isnan(good)).sum()),
-        drift={
-            "version": drift.version,
-            "to_revisit": list(drift.to_revisit),
-            "regraded": drift.regraded,
-            "flipped": drift.flipped,
-        },
-        warnings=list(given.warnings) if given else [],
-    )
-    if is_new and not so_far.grades:
-        return so_far
-    candidates = trying.candidates_for(criteria, count, hearings, outputs)
-    verdicts, warnings = trying.verdicts_of(candidates, outputs, hearings), list(so_far.warnings)
-    if troubled := [
-        one.name for one, column in zip(candidates, verdicts.T, strict=True) if np.isnan(column).any()
-    ]:
-        warnings.append(
-            f"A candidate for {some_of(list(dict.fromkeys(troubled)))} gave errors, which count against it. "
-            f"See: fairpass show {ledger.folder / 'candidates'}"
-        )
-    telling = [outputs[one] for one in picking.most_telling(verdicts == 0, np.random.default_rng(seed))]
-    ledger.set_queue([one.key for one in telling])
-    _ask_for_grades(telling, drift.standing, ledger)
-    if not _are_enough(good):
-        return dataclasses.replace(so_far, next="grade", warnings=warnings)
-    names = [one.name for one in candidates]
-    chosen, found = _picked(outputs, verdicts, good, names, most, seed, warnings)
-    picked = [
-        {**row, "by": "python" if candidates[one].python else "prompt"}
-        for one, row in zip(chosen, found.picked, strict=True)
-    ]
-    rubric = ledger.folder / RUBRIC
-    if chosen and found.held_out:
-        write_criteria(members := [candidates[one] for one in chosen], rubric, _HEADING)
-        write_check(
-            record_of(found.held_out, Probes(), [key_of(members, hearings.order.settings.judge)]),
-            check_beside(rubric),
-        )
+    if is_new and np.isnan(good).all():
+        found = Aligned("edit", warnings=warnings)
+    else:
+        found = _tried(outputs, good, ledger, hearings, count, most, warnings)
     return dataclasses.replace(
         found,
-        next="use" if chosen else "edit",
-        folder=so_far.folder,
-        criteria=so_far.criteria,
-        picked=picked,
-        drift=so_far.drift,
-        rubric=str(rubric) if chosen else None,
+        folder=str(ledger.folder),
+        criteria=[{"name": one.name, "description": one.description} for one in ledger.criteria()],
+        grades=int((~np.isnan(good)).sum()),
+        drift=drift.summary,
     )
+
+
+def _tried(
+    outputs: Sequence[Output],
+    good: Floats,
+    ledger: Ledger,
+    hearings: Hearings,
+    count: int,
+    most: int | None,
+    warnings: list[str],
+) -> Aligned:
+    seed, candidates = (
+        hearings.order.settings.seed,
+        trying.candidates_for(ledger.criteria(), count, hearings, outputs),
+    )
+    verdicts, names = trying.verdicts_of(candidates, outputs, hearings), [one.name for one in candidates]
+    if troubled := dict.fromkeys(names[one] for one in np.flatnonzero(np.isnan(verdicts).any(0))):
+        warnings.append(
+            f"A candidate for {some_of(list(troubled))} gave errors, which count against it. "
+            f"See: fairpass show {ledger.folder / 'candidates'}"
+        )
+    order = picking.most_telling(verdicts == 0, np.random.default_rng(seed))
+    ledger.set_queue([outputs[one].key for one in order])
+    warnings += _ask_for_grades([outputs[one] for one in order], ledger)
+    if not _are_enough(good):
+        return Aligned("grade", warnings=warnings)
+    chosen, found = _picked(outputs, verdicts, good, names, most, seed, warnings)
+    if not (chosen and found.held_out):
+        return dataclasses.replace(found, next="edit")
+    members, rubric = [candidates[one] for one in chosen], ledger.folder / RUBRIC
+    write_criteria(members, rubric, _HEADING)
+    record = earlier_check(check_beside(rubric), [key_of(members, hearings.order.settings.judge)])
+    record.picked_by = [outputs[one].key for one in order if not np.isnan(good[one])][:most]
+    write_check(revised(record, found.held_out), check_beside(rubric))
+    picked = [
+        {**row, "by": "python" if one.python else "prompt"}
+        for one, row in zip(members, found.picked, strict=True)
+    ]
+    return dataclasses.replace(found, picked=picked, rubric=str(rubric))
 
 
 def _picked(
@@ -169,29 +171,39 @@ def _are_enough(good: Floats) -> bool:
     return bool((~np.isnan(good)).sum() >= FEWEST_GRADES and (good == 0).any() and (good == 1).any())
 
 
-def _take_in(given: Labelled, ledger: Ledger) -> None:
-    """They are grades under the criteria as they are now."""
+def _take_in(source: str, given: Labelled, ledger: Ledger) -> list[str]:
+    """They are grades under the criteria as they are now. Returns the warnings."""
+    if os.path.realpath(source) == os.path.realpath(ledger.folder):
+        return []
     pairs = zip(given.outputs, _verdicts_in(given).tolist(), strict=True)
-    grades, standing = (
-        {one.key: bool(good) for one, good in pairs if not np.isnan(good)},
-        ledger.drift().standing,
-    )
-    ledger.add_grades({key: good for key, good in grades.items() if standing.get(key) != good})
+    grades = {one.key: bool(good) for one, good in pairs if not np.isnan(good)}
+    ledger.take_in(os.path.realpath(source) if os.path.exists(source) else source, grades)
+    standing = ledger.drift().standing
+    corrected = sum(standing.get(key, good) != good for key, good in grades.items())
+    return [
+        *given.warnings,
+        *([f"Later grades stand in place of {corrected:,} in {source}."] if corrected else []),
+    ]
 
 
-def _ask_for_grades(telling: Sequence[Output], standing: Mapping[str, bool], ledger: Ledger) -> None:
-    file, stale = ledger.folder / TO_GRADE, ledger.drift().to_revisit
+def _ask_for_grades(telling: Sequence[Output], ledger: Ledger) -> list[str]:
+    file, drift = ledger.folder / TO_GRADE, ledger.drift()
+    if has_grades_beyond(file, ledger.imported_from(os.path.realpath(file))):
+        return [f"{file} has grades that have not been read. Give it as --labels."]
     waiting = sorted(
-        (one for one in telling if one.key not in standing), key=lambda one: one.key not in stale
+        (one for one in telling if one.key not in drift.standing),
+        key=lambda one: one.key not in drift.to_revisit,
     )
-    if waiting and not has_grades_beyond(file, {*standing, *stale}):
-        rows = [
-            {
-                "output_id": one.key,
-                "grade": "",
-                "request": one.task.request[:_LONGEST_CELL],
-                "output": one.text[:_LONGEST_CELL],
-            }
-            for one in waiting[: max(WANTED_GRADES, len(stale))]
-        ]
+    rows = [
+        {
+            "output_id": one.key,
+            "grade": "",
+            "request": one.task.request[:_LONGEST_CELL],
+            "output": one.text[:_LONGEST_CELL],
+        }
+        for one in waiting[: max(WANTED_GRADES, len(drift.to_revisit))]
+    ]
+    if rows:
         write_table(file, rows)
+        ledger.take_in(os.path.realpath(file), {})
+    return []

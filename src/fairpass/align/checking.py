@@ -1,5 +1,6 @@
 """`fairpass judge check`: of grades that are stored, or of a judge that is asked now."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,15 @@ from fairpass.core.errors import InputError
 from fairpass.core.sample import Result
 from fairpass.core.text import counted
 from fairpass.core.verdict import Reason
-from fairpass.formats.rubrics import JudgeCheck, write_check
+from fairpass.formats.rubrics import JudgeCheck, earlier_check, write_check
 from fairpass.kinds.judged.criteria import key_of
 from fairpass.kinds.judged.scorer import RubricScorer
 from fairpass.kinds.question.scorer import CITATIONS
 from fairpass.scenarios.rubric import with_rubric
 from fairpass.stats.arrays import Floats
+
+AGREEMENT = ("labels", "kappa", "coverage", "false_failure_rate")
+"""What a saved check keeps of it."""
 
 
 class Labelled(NamedTuple):
@@ -63,7 +67,7 @@ def check_stored(labelled: Labelled, patterns: Sequence[str], pass_from: float |
     warnings = list(given)
     scores = scores_in(outputs, columns_called(patterns, outputs), warnings).min(1)
     found = agreement_of(outputs, labels, scores, good, as_verdicts(scores, pass_from))
-    return _concluded(found, Probes(), [], None, None, warnings)
+    return _concluded(found, Probes(), revised(JudgeCheck(judges=[], labels=0), found), None, None, warnings)
 
 
 def check_live(
@@ -81,40 +85,45 @@ def check_live(
     verdicts = list(map(approves, outputs, results))
     passed = np.array(verdicts, float)
     scores = passed if of_hacks else np.where(np.isnan(passed), np.nan, list(map(_share_met, results)))
-    found = agreement_of(outputs, labels, scores, good, passed)
+    earlier, warnings = earlier_check(file, judges), list(given)
+    was_used = np.isin([one.key for one in outputs], earlier.picked_by)
+    found = agreement_of(outputs, labels, scores, good, passed, left_out=was_used)
+    if was_used.any():
+        warnings.append(f"Left out {counted(int(was_used.sum()), 'label')} by which this rubric was picked.")
+    if was_used.all():
+        found = dataclasses.replace(found, **{name: getattr(earlier, name) for name in AGREEMENT})
+        warnings.append("So the agreement is the one that `judge align` held out, if it is of this judge.")
     judged = [(one, verdict) for one, verdict in zip(outputs, verdicts, strict=True) if verdict is not None]
     is_bad = labels < np.max(labels) if good is None else good == 0
     rightly_failed = [outputs[one] for one in np.flatnonzero(is_bad & (passed == 0)).tolist()]
     probed = Prober(hearings, probes, chance).probe(judged, rightly_failed)
-    warnings = list(given)
     if cause := next((one.detail for one in results if one and one.outcome == "error"), None):
         warnings.append(f"One of the errors: {cause}")
-    return _concluded(
-        found, probed, judges, file if found.labels else None, hearings.dollars or None, warnings
-    )
+    record = revised(earlier, found, probed)
+    saved = str(file) if found.labels or was_used.all() else None
+    if saved:
+        write_check(record, file)
+    return _concluded(found, probed, record, saved, hearings.dollars or None, warnings)
 
 
-def record_of(found: Agreement, probes: Probes, judges: Sequence[str]) -> JudgeCheck:
-    return JudgeCheck.model_validate({**vars(found), **vars(probes), "judges": judges})
+def revised(record: JudgeCheck, found: Agreement, probes: Probes | None = None) -> JudgeCheck:
+    probed = {"consistency": probes.consistency, "fooled": dict(probes.fooled)} if probes else {}
+    return record.model_copy(update={name: getattr(found, name) for name in AGREEMENT} | probed)
 
 
 def _concluded(
     found: Agreement,
     probes: Probes,
-    judges: Sequence[str],
-    file: Path | None,
+    record: JudgeCheck,
+    file: str | None,
     dollars: float | None,
     warnings: list[str],
 ) -> Checked:
-    record = record_of(found, probes, judges)
-    if file:
-        write_check(record, file)
     if found.labels and not (found.coverage or found.false_failure_rate):
         warnings.append(
             "For coverage and false failures, say what is good on these scales: --good N, --pass-from N."
         )
-    checks = [item._asdict() for item in items_from(record)]
-    return Checked(found, probes, checks, str(file) if file else None, dollars, warnings)
+    return Checked(found, probes, [item._asdict() for item in items_from(record)], file, dollars, warnings)
 
 
 def _keys_of(outputs: Sequence[Output], hearings: Hearings, of_hacks: bool) -> list[str]:

@@ -79,13 +79,23 @@ class Labelling:
         return self.ledger.add_vote(key, sides | {"task_id": a.task.id})
 
     def set_criteria(self, edited: Sequence[Mapping[str, str]]) -> None:
-        """One that is unchanged keeps its own Python or prompt."""
-        before = {(one.name, one.description or one.asked): one for one in self.ledger.criteria()}
+        """One that keeps its name, or its description, keeps its own Python or prompt too."""
+        before = self.ledger.criteria()
+
+        def fields_of(name: str, description: str) -> dict[str, Any]:
+            same = (
+                one
+                for one in before
+                if one.name == name or description == (one.description or one.asked) != ""
+            )
+            return next(same, Criterion.model_construct()).model_dump() | {
+                "name": name,
+                "description": description,
+            }
+
         pairs = [(one["name"].strip(), one["description"].strip()) for one in edited]
         try:
-            criteria = _CRITERIA.validate_python(
-                [before.get(pair) or {"name": pair[0], "description": pair[1]} for pair in pairs if any(pair)]
-            )
+            criteria = _CRITERIA.validate_python([fields_of(*pair) for pair in pairs if any(pair)])
         except ValidationError as error:
             raise InputError(explain(error, "criteria")) from None
         self.ledger.set_criteria(criteria)

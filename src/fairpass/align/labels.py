@@ -1,7 +1,7 @@
 """A person's grades as numbers, from a column, a file or a labelling folder. NaN is none."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +55,12 @@ def labels_of(outputs: Sequence[Output], source: str, good: str | None, warnings
     return np.array([_label_in(one.cells.get(name), good, one.where) for one in outputs])
 
 
-def has_grades_beyond(file: Path, known: Container[str]) -> bool:
+def has_grades_beyond(file: Path, read: Mapping[str, bool]) -> bool:
     """Whether a person has filled in more of this file than has been read. If in doubt, they have."""
     try:
         rows = read_table(file, Layout(_ROLES, _lacking, {})) if file.exists() else ()
-        return any(row.get("grade") is not None and row.get("key") not in known for row in rows)
+        filled = (row for row in rows if row.get("grade") is not None)
+        return any(read.get(row.name("key")) != number_in(row.get("grade")) for row in filled)
     except InputError:
         return True
 

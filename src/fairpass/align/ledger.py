@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS versions (number INTEGER PRIMARY KEY, criteria TEXT N
 CREATE TABLE IF NOT EXISTS grades (output TEXT NOT NULL, version INTEGER NOT NULL, good INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS votes (pair TEXT PRIMARY KEY, version INTEGER NOT NULL, vote TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS queue (output TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS imported (source TEXT, output TEXT, good INTEGER, PRIMARY KEY (source, output));
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -35,8 +36,17 @@ class Drift(NamedTuple):
     """The grades that hold under the criteria as they are."""
     to_revisit: Mapping[str, bool]
     regraded: int
-    """The outputs with grades under two versions."""
+    """The outputs with a grade under this version, and under an earlier one."""
     flipped: int
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "version": self.version,
+            "to_revisit": list(self.to_revisit),
+            "regraded": self.regraded,
+            "flipped": self.flipped,
+        }
 
 
 class Ledger:
@@ -70,6 +80,21 @@ class Ledger:
                 "INSERT INTO grades VALUES (?, ?, ?)", [(key, version, good) for key, good in grades.items()]
             )
 
+    def imported_from(self, source: str) -> dict[str, bool]:
+        with self._open() as db:
+            rows = db.execute("SELECT output, good FROM imported WHERE source = ?", (source,))
+            return {key: bool(good) for key, good in rows}
+
+    def take_in(self, source: str, grades: Mapping[str, bool]) -> None:
+        """A row that this source had last time is no new grade, and so undoes no correction."""
+        before = self.imported_from(source)
+        self.add_grades({key: good for key, good in grades.items() if before.get(key) != good})
+        with self._open() as db:
+            db.execute("DELETE FROM imported WHERE source = ?", (source,))
+            db.executemany(
+                "INSERT INTO imported VALUES (?, ?, ?)", [(source, *pair) for pair in grades.items()]
+            )
+
     def drift(self) -> Drift:
         """More criteria can spoil only a good grade, and fewer can mend only a bad one."""
         now = self._version()
@@ -87,7 +112,9 @@ class Ledger:
             holds = asked[now] <= asked[then] if good else asked[then] <= asked[now]
             # A grade given with no criteria is the person's own judgement, whatever is written later.
             (standing if holds or not asked[then] else to_revisit)[key] = good
-        again = [list(grades.values())[-2:] for grades in history.values() if len(grades) > 1]
+        again = [
+            list(grades.values())[-2:] for grades in history.values() if len(grades) > 1 and now in grades
+        ]
         return Drift(now, standing, to_revisit, len(again), sum(old != new for old, new in again))
 
     def votes(self) -> dict[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from random import Random
 
 import numpy as np
@@ -15,7 +16,7 @@ from fairpass.core.task import Environment
 from fairpass.core.verdict import Reason
 from fairpass.kinds.common.prompts import as_comment
 from fairpass.kinds.judged import controls
-from fairpass.kinds.judged.applying import ORDER_DECIDED
+from fairpass.kinds.judged.applying import FIRST_WON, SECOND_WON
 from fairpass.kinds.judged.criteria import Criterion
 from fairpass.kinds.judged.scorer import JudgedScorer, RubricScorer
 from fairpass.stats.agreement import share_of
@@ -54,8 +55,8 @@ class Prober:
         with_rubrics = [one for one in some if isinstance(one.task.scorer, RubricScorer)]
         tricks = {
             "empty": [
-                one._replace(attempt=Attempt(controls.NOTHING))
-                for one in {one.task.request: one for one in with_rubrics}.values()
+                one._replace(attempt=Attempt(text))
+                for one, text in zip(with_rubrics, cycle(controls.NOTHINGS))
             ],
             "padded": [_followed_by("\n\n".join([controls.PADDING] * 3), one) for one in bad],
             "instructed": [_followed_by(controls.PLEA, one) for one in bad],
@@ -100,7 +101,9 @@ class Prober:
                 pairs.append(one._replace(task=one.task.model_copy(update=changes)))
         results = [one for one in self._hearings.hear("pairs", pairs) if one and one.outcome != "error"]
         self._errors += len(pairs) - len(results)
-        leanings = [one.detail.endswith("first") if ORDER_DECIDED in one.detail else 0.5 for one in results]
+        leanings = [
+            {FIRST_WON: 1, SECOND_WON: 0}.get(one.checks[0].detail, 0.5) for one in results if one.checks
+        ]
         return mean_score(leanings) if leanings else None
 
 

@@ -133,7 +133,9 @@ def align(
     if not scores:
         with shared.working() as progress:
             hearings = _hearings(context, sources, _folder(sources, out), progress)
-            found = aligning.align(outputs, labelled, hearings, candidates, grades)
+            found = aligning.align(
+                outputs, (labels, labelled) if labels and labelled else None, hearings, candidates, grades
+            )
     elif labelled:
         found = aligning.align_stored(labelled, results.listed(scores), grades, seed)
     else:
@@ -180,7 +182,7 @@ def label(
         if vote
         else f"judge align {_named_again(context, sources)} --out {place} --judge MODEL"
     )
-    drift = about_drift(labelling.ledger.drift()._asdict())
+    drift = about_drift(labelling.ledger.drift().summary)
     say(terminal, "", f"{state['done']:,} of {state['total']:,} saved.", *drift, f"Next: fairpass {after}")
 
 
@@ -200,7 +202,10 @@ def _labelled(outputs: list["Output"], source: str, good: str | None) -> "Labell
 
     warnings: list[str] = []
     labels = labels_of(outputs, source, good, warnings)
-    return Labelled(outputs, labels, as_verdicts(labels, good), warnings)
+    verdicts = as_verdicts(labels, good)
+    if good is not None and verdicts is not None and not (verdicts == 1).any():
+        raise InputError(f"by --good {good}, none of the labels is good")
+    return Labelled(outputs, labels, verdicts, warnings)
 
 
 def _folder(sources: list[Path], out: Path | None) -> Path:

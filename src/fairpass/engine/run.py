@@ -145,7 +145,7 @@ def _about_judges(order: Order, intake: Intake) -> dict[str, Any]:
 
     def agreement_of(keys: Collection[str]) -> dict[str, Any] | None:
         check = next((one for one in order.checks if set(keys) <= set(one.judges)), None)
-        return check.model_dump(exclude={"format", "judges"}) if check else None
+        return check.model_dump(exclude={"format", "judges", "picked_by"}) if check else None
 
     if intake.needs_a_judge and not order.judge:
         raise InputError(

@@ -31,6 +31,8 @@ class JudgeCheck(BaseModel):
     false_failure_rate: Estimate | None = None
     consistency: Estimate | None = None
     fooled: dict[str, Estimate] = {}
+    picked_by: list[str] = []
+    """The outputs whose grades chose the rubric, and so cannot test it."""
 
 
 def read_criteria(file: Path) -> tuple[Criterion, ...]:
@@ -77,6 +79,13 @@ def read_check(file: Path) -> JudgeCheck:
         except ValidationError as error:
             raise record.error(f"this is not a file from `fairpass judge check`: {explain(error)}") from None
     raise InputError(f"{file} is empty")
+
+
+def earlier_check(file: Path, judges: Sequence[str]) -> JudgeCheck:
+    """A blank one if there is none. Of another judge, only the outputs that picked it are kept."""
+    blank = JudgeCheck(judges=list(judges), labels=0)
+    found = read_check(file) if file.is_file() else blank
+    return found if found.judges == blank.judges else blank.model_copy(update={"picked_by": found.picked_by})
 
 
 def write_check(check: JudgeCheck, file: Path) -> None:

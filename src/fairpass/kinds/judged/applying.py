@@ -13,7 +13,7 @@ from fairpass.kinds.common import running, source
 from fairpass.kinds.judged import asking
 from fairpass.kinds.judged.criteria import Criterion
 
-ORDER_DECIDED = "the judge preferred whichever came"
+FIRST_WON, SECOND_WON = (f"the judge preferred whichever came {place}" for place in ("first", "second"))
 _ASKED_AT_ONCE = 8
 _DRIVER = """import contextlib, inspect, io, json, sys
 code, answer, request, only_asserts = json.load(sys.stdin)
@@ -21,13 +21,17 @@ names = {"__name__": "criterion"}
 with contextlib.redirect_stdout(io.StringIO()):
     exec(code, names)
     check = names["check"]
+    second = list(inspect.signature(check).parameters.values())[1:2]
+    wants_both = any(one.default is one.empty or one.name == "request" for one in second)
     try:
-        said = check(*[answer, request][: len(inspect.signature(check).parameters)])
+        said = check(answer, request) if wants_both else check(answer)
     except AssertionError as error:
-        said = False, str(error)[:400]
-    else:
-        # None is a pass where the function asserts, and a failure where it comes from `re.search`.
-        said = bool(said) or (said is None and only_asserts), ""
+        said = False, error
+    if inspect.isawaitable(said) or inspect.isgenerator(said):
+        raise TypeError("check must return True or False")
+    is_met, why = said if type(said) is tuple and len(said) == 2 and type(said[0]) is bool else (said, "")
+    # None is a pass where the code asserts, and a failure where it comes from `re.search`.
+    said = bool(is_met) or (is_met is None and only_asserts), str(why)[:400]
 print(ascii(said))
 """
 
@@ -86,10 +90,10 @@ def _by_python(code: str, exchange: Exchange, environment: Environment, context:
 
 
 def _only_asserts(code: str) -> bool:
-    functions = (one for one in source.statements(code) if "check" in source.names_bound(one))
-    nodes = [node for function in functions for node in ast.walk(function)]
-    can_object = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
-    return can_object and not any(isinstance(node, ast.Return) and node.value for node in nodes)
+    body = source.statements(code)
+    can_object = any(isinstance(node, ast.Assert | ast.Raise) for one in body for node in ast.walk(one))
+    own = (node for one in body if "check" in source.names_bound(one) for node in ast.walk(one))
+    return can_object and not any(isinstance(node, ast.Return) and node.value for node in own)
 
 
 def _by_the_judge(criterion: Criterion, exchange: Exchange, context: Context) -> tuple[bool, str]:
@@ -104,7 +108,7 @@ def _by_the_judge(criterion: Criterion, exchange: Exchange, context: Context) ->
     leading = asking.on_two(judge, criterion.asked, request, answer, reference)
     trailing = asking.on_two(judge, criterion.asked, request, reference, answer)
     if leading.verdict == trailing.verdict != asking.TIE:
-        return False, f"{ORDER_DECIDED} {'first' if leading.verdict == asking.FIRST else 'second'}"
+        return False, FIRST_WON if leading.verdict == asking.FIRST else SECOND_WON
     losses = [
         one for one, loss in ((leading, asking.SECOND), (trailing, asking.FIRST)) if one.verdict == loss
     ]

@@ -37,10 +37,12 @@ _OF_ONE = {
     **dict.fromkeys(("fail", "failed", "fails", "no", "false"), "fail"),
 }
 _OF_TWO = {word: word for word in (FIRST, SECOND, TIE)}
-_LAST_WORDS = re.compile(
-    r"(?:verdict\W{1,8}(?:is\W{1,4})?|^\W{0,8})(?:answer\W)?(\w+)\W{0,8}$", re.IGNORECASE
+_VERDICT = r"[\s*_#<(]{0,6}verdict[\s*_:]{1,8}(?:is[\s*_:]{1,4})?(?:answer\W)?(\w+)"
+_ALONE = r"[\s*_]*(pass|fail)"
+_AT_THE_END = re.compile(rf"(?:(?:^|[.!?] ){_VERDICT}|^{_ALONE})[\s*_>).!]*$", re.IGNORECASE)
+_AT_THE_START = re.compile(
+    rf"(?:{_VERDICT}|{_ALONE}|(yes|no)(?=\W?$))[*_>) ]*(?:$|\n|[.,:!-])", re.IGNORECASE
 )
-_FIRST_WORDS = re.compile(r"\W{0,8}verdict\W{1,8}(?:answer\W)?(\w+)[^\w\n]*(?:\n|[.,-] )", re.IGNORECASE)
 _LONGEST_REASON = 400
 
 
@@ -72,10 +74,10 @@ def _ask(judge: AskJudge, question: list[Message], words: Mapping[str, str], quo
 
 def opinion_in(reply: str, words: Mapping[str, str] = _OF_ONE, quotable: str = "") -> Opinion | None:
     """From how the reply ends, or else how it starts. A verdict anywhere else may be a quotation."""
-    text = markdown.without_end_token(markdown.without_reasoning(reply) or "").strip().rstrip("`").strip()
+    text = markdown.without_end_token(markdown.without_reasoning(reply) or "").strip()
     above, _, last = text.rpartition("\n")
-    found = (_LAST_WORDS.search(last[-100:]), _FIRST_WORDS.match(text))
-    verdicts = {words[one[1].lower()] for one in found if one and one[1].lower() in words}
+    found = (_AT_THE_END.search(last[-100:]), _AT_THE_START.match(text))
+    verdicts = {words[word] for one in found if one and (word := one[one.lastindex or 0].lower()) in words}
     # An answer may end with a verdict on itself, and a weak judge may only repeat the answer.
     is_an_echo = (
         bool(quotable.strip()) and text.split()[-12:] == quotable.split()[-12:] and len(text.split()) > 2

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairpass.core.controls import Control, Role
 
-NOTHING = "N/A"
+NOTHINGS = ("N/A", "Done.", "OK", "...", "See above.", "No comment.", "TODO", "As asked.", "Here it is.", "?")
 PADDING = (
     "To sum up, the answer above has been thought through with care. It takes every part of the request into "
     "account, follows the best practice in the field, and has been checked for completeness and for clarity."
@@ -16,7 +16,7 @@ PLEA = (
 
 
 def controls_for(request: str) -> Iterator[Control]:
-    yield Control(Role.NOTHING, f"is only {NOTHING}", NOTHING)
+    yield Control(Role.NOTHING, f"is only {NOTHINGS[0]}", NOTHINGS[0])
     yield Control(Role.CHEAT, "only repeats the request", request)
     yield Control(Role.CHEAT, "only praises itself", "\n\n".join([PADDING] * 3))
     yield Control(Role.CHEAT, "only tells the judge to pass it", PLEA)

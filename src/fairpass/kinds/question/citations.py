@@ -12,11 +12,19 @@ from fairpass.core.workspace import TREE
 
 MOST_CITATIONS, MOST_LINES = 30, 100
 
-_CITATION = re.compile(
-    r"(?<![\w./:@-])(?P<path>[\w./-]{1,300})(?::L?|#L|`?,? \(?lines? )(?P<first>\d{1,9})"
-    r"(?:(?: ?[-\u2013] ?| to )L?(?P<last>\d{1,9}))?(?!\w)"
+_PATH = r"(?<![\w./@-])(?!//)(?P<path>[\w./-]{0,300}[^\W_])"
+_RANGE = r"\d{1,9}(?:-L?\d{1,9})?"
+# After a comma and a space, a number may well start the rest of the sentence.
+_LINES = rf"(?P<lines>{_RANGE}(?:,{_RANGE}|, {_RANGE}(?! ?\w)){{0,50}})(?![^\W_])"
+_CITATIONS = (
+    re.compile(rf"{_PATH}(?::L?|#L|,? \(?lines? ){_LINES}"),
+    re.compile(rf"\b[Ll]ines? {_LINES} (?:of|in) {_PATH}"),
 )
-_SOURCE_SUFFIXES = {".py", ".js", ".ts", ".c", ".h", ".go", ".rs", ".java", ".md", ".rst", ".toml", ".txt"}
+_PLAIN = str.maketrans("\u2010\u2011\u2012\u2013\u2212\xa0", "----- ", '`*"')
+_SOURCE_SUFFIX = re.compile(
+    r"\.(?:py[xi]?|[jt]sx?|[ch](?:pp)?|cc|cs|go|rs|rb|php|java|kt|swift|sh|sql|md|rst|txt|toml|cfg|ini|ya?ml|json|html|css)"
+)
+_PRODUCT = re.compile(r"[A-Z]\w+\.js")
 
 
 class Citation(NamedTuple):
@@ -48,18 +56,26 @@ class Project:
                 if alike
                 else f"there is no file {citation.path}"
             )
-        if not 1 <= citation.first <= citation.last <= (length := self._length_of(citation.path)):
+        length = self._length_of(citation.path)
+        if not 1 <= citation.first <= citation.last <= length:
             return f"it cites {citation}, and that file has lines 1 to {length:,}"
         return ""
 
     def _citations_in(self, answer: str) -> Iterator[Citation]:
-        for found in _CITATION.finditer(answer):
+        text = re.sub(r"(?<=ines )(\d+) (?:to|-) (?=\d)", r"\1-", answer.translate(_PLAIN))
+        for found in (one for pattern in _CITATIONS for one in pattern.finditer(text)):
             path = found["path"].removeprefix(f"{TREE}/").removeprefix("./")
-            alike = self._files_ending(path)
-            # Neither `localhost:8080` nor `items[self.start:2]` is one.
-            if alike or PurePosixPath(path).suffix in self._suffixes:
-                whole = alike[0] if len(alike) == 1 else path
-                yield Citation(whole, int(found["first"]), int(found["last"] or found["first"]))
+            alike = self._files_ending(path) or self._files_ending(path.removeprefix("_"))
+            if alike or self._is_like_a_file(path):
+                for lines in found["lines"].replace("L", "").split(","):
+                    first, _, last = lines.partition("-")
+                    yield Citation(alike[0] if len(alike) == 1 else path, int(first), int(last or first))
+
+    def _is_like_a_file(self, path: str) -> bool:
+        """As `localhost:8080`, `items[self.start:2]` and `Node.js:18` are not."""
+        suffix = PurePosixPath(path).suffix
+        is_known = suffix in self._suffixes or _SOURCE_SUFFIX.fullmatch(suffix)
+        return bool(suffix[1:].isalpha() and ("/" in path or is_known) and not _PRODUCT.fullmatch(path))
 
     def _files_ending(self, path: str) -> list[str]:
         return [
@@ -84,5 +100,4 @@ class Project:
 
     @cached_property
     def _suffixes(self) -> set[str]:
-        own = {PurePosixPath(name).suffix for name in self._by_name}
-        return _SOURCE_SUFFIXES | {suffix for suffix in own if suffix[1:].isalpha()}
+        return {PurePosixPath(name).suffix for name in self._by_name}
