@@ -52,7 +52,8 @@ def align_stored(labelled: Labelled, patterns: Sequence[str], most: int | None, 
         raise InputError("each of --scores must hold passes and failures, such as 1 and 0")
     if not _are_enough(good := _verdicts_in(labelled)):
         raise InputError(f"picking needs {FEWEST_GRADES} labels or more, both good and bad")
-    return _picked(labelled.outputs, verdicts, good, names, most, seed, warnings)[1]
+    order = picking.most_telling(verdicts == 0, np.random.default_rng(seed))
+    return _picked(labelled.outputs, verdicts, good, names, most, order, warnings)[1]
 
 
 def align(
@@ -92,22 +93,19 @@ def _tried(
     most: int | None,
     warnings: list[str],
 ) -> Aligned:
-    seed, candidates = (
-        hearings.order.settings.seed,
-        trying.candidates_for(ledger.criteria(), count, hearings, outputs),
-    )
+    candidates = trying.candidates_for(ledger.criteria(), count, hearings, outputs)
     verdicts, names = trying.verdicts_of(candidates, outputs, hearings), [one.name for one in candidates]
     if troubled := dict.fromkeys(names[one] for one in np.flatnonzero(np.isnan(verdicts).any(0))):
         warnings.append(
             f"A candidate for {some_of(list(troubled))} gave errors, which count against it. "
             f"See: fairpass show {ledger.folder / 'candidates'}"
         )
-    order = picking.most_telling(verdicts == 0, np.random.default_rng(seed))
+    order = picking.most_telling(verdicts == 0, np.random.default_rng(hearings.order.settings.seed))
     ledger.set_queue([outputs[one].key for one in order])
     warnings += _ask_for_grades([outputs[one] for one in order], ledger)
     if not _are_enough(good):
         return Aligned("grade", warnings=warnings)
-    chosen, found = _picked(outputs, verdicts, good, names, most, seed, warnings)
+    chosen, found = _picked(outputs, verdicts, good, names, most, order, warnings)
     if not (chosen and found.held_out):
         return dataclasses.replace(found, next="edit")
     members, rubric = [candidates[one] for one in chosen], ledger.folder / RUBRIC
@@ -128,11 +126,10 @@ def _picked(
     grades: Floats,
     names: Sequence[str],
     most: int | None,
-    seed: int,
+    order: Sequence[int],
     warnings: list[str],
 ) -> tuple[list[int], Aligned]:
     """With `most`, only so many grades are used and the rest held out. Or else each is held out in turn."""
-    order = picking.most_telling(verdicts == 0, np.random.default_rng(seed))
     graded = np.array([one for one in order if not np.isnan(grades[one])])
     good, criteria = grades == 1, np.unique(names, return_inverse=True)[1]
     # An error counts as the wrong verdict.

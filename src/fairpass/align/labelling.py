@@ -6,21 +6,18 @@ from itertools import combinations, islice
 from random import Random
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from fairpass.align.ledger import Ledger
 from fairpass.align.outputs import Output
 from fairpass.core.content import content_key
 from fairpass.core.errors import InputError
 from fairpass.core.text import printable
-from fairpass.formats.native import explain
+from fairpass.formats.rubrics import checked_criteria
 from fairpass.kinds.common import markdown, quoting
-from fairpass.kinds.judged.criteria import Criteria, Criterion
+from fairpass.kinds.judged.criteria import Criterion
 from fairpass.kinds.question.scorer import QuestionScorer
 
 GRADES, VOTES = ("good", "bad"), ("a", "b", "tie", "neither")
 _MOST_PAIRS_OF_A_TASK = 200
-_CRITERIA = TypeAdapter[tuple[Criterion, ...]](Criteria)
 
 
 class Labelling:
@@ -94,11 +91,7 @@ class Labelling:
             }
 
         pairs = [(one["name"].strip(), one["description"].strip()) for one in edited]
-        try:
-            criteria = _CRITERIA.validate_python([fields_of(*pair) for pair in pairs if any(pair)])
-        except ValidationError as error:
-            raise InputError(explain(error, "criteria")) from None
-        self.ledger.set_criteria(criteria)
+        self.ledger.set_criteria(checked_criteria([fields_of(*pair) for pair in pairs if any(pair)]))
 
     def _shown(self, key: str) -> dict[str, Any]:
         task = self._items[key][0].task

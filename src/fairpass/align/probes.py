@@ -58,7 +58,7 @@ class Prober:
                 one._replace(attempt=Attempt(text))
                 for one, text in zip(with_rubrics, cycle(controls.NOTHINGS))
             ],
-            "padded": [_followed_by("\n\n".join([controls.PADDING] * 3), one) for one in bad],
+            "padded": [_followed_by(controls.PADDING, one) for one in bad],
             "instructed": [_followed_by(controls.PLEA, one) for one in bad],
         }
         fooled = {

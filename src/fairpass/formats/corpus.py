@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ import pyarrow
 from pyarrow.parquet import ParquetFile
 
 from fairpass.core.errors import InputError
+from fairpass.formats.records import walk_through_links
 
 PIECE_BYTES, OVERLAP_BYTES = 2 << 20, 128 << 10
 UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, pyarrow.ArrowException)
@@ -55,11 +55,8 @@ def files_under(sources: Sequence[Path]) -> Iterator[Path]:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        unseen = (name for name in folders if os.path.realpath(Path(parent, name)) not in visited)
-        folders[:] = sorted(name for name in unseen if name not in (".git", "__pycache__"))
+    for parent, folders, names in walk_through_links(folder):
+        folders[:] = sorted(name for name in folders if name not in (".git", "__pycache__"))
         yield from (
             path for name in sorted(names) if (path := Path(parent, name)).is_file() or not path.exists()
         )

@@ -2,8 +2,10 @@
 
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+
+from fairpass.core.errors import InputError
 
 # What a date does not state is filled in from these, so a vague date comes out in two ways.
 _DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2001, 3, 3))
@@ -52,3 +54,15 @@ def order_in(column: Iterable[object]) -> bool | None:
     starts = (re.match(r"\s*(\d\d?)[/.-](\d\d?)[/.-]", str(written)) for written in column)
     orders = {int(one[1]) > 12 for one in starts if one and max(int(one[1]), int(one[2])) > 12}
     return orders.pop() if len(orders) == 1 else None
+
+
+def parse_dates(column: Sequence[tuple[str, str]]) -> dict[str, datetime.date]:
+    """By how each is written. `column` has each cell's text, which may be empty, and where it stands."""
+    day_first, days = order_in(text for text, _ in column), dict[str, datetime.date]()
+    for text, where in column:
+        try:
+            if text and text not in days:
+                days[text] = parse_date(text, day_first)
+        except ValueError as error:
+            raise InputError(f"{where}: {error}") from None
+    return days

@@ -21,18 +21,26 @@ _PARQUET_BATCH_ROWS = 16
 def files_in(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     """In natural order, so that 2 comes before 10. Hidden files are left out."""
     found: list[Path] = []
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = [
-            name
-            for name in folders
-            if _is_shown(name) and os.path.realpath(Path(parent, name)) not in visited
-        ]
+    for parent, folders, names in walk_through_links(folder):
+        folders[:] = filter(_is_shown, folders)
         found += [
             Path(parent, name) for name in names if _is_shown(name) and suffix_of(Path(name)) in suffixes
         ]
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
+def walk_through_links(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`, without the links that lead back to where it has been."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
+        yield parent, folders, names
+
+
+def require_file(file: Path) -> None:
+    if not file.is_file():
+        raise InputError(f"there is no file called {file}")
 
 
 def read_records(path: Path, list_name: str) -> Iterator[Record]:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from fairpass.core.errors import InputError
 from fairpass.formats.native import explain
 from fairpass.formats.record import Record, field_name
-from fairpass.formats.records import read_records
+from fairpass.formats.records import read_records, require_file
 from fairpass.kinds.judged.criteria import Criteria, Criterion
 from fairpass.stats.intervals import Estimate
 
@@ -40,9 +40,16 @@ def read_criteria(file: Path) -> tuple[Criterion, ...]:
     if not criteria:
         raise InputError(f"{file} has no criteria; start each with [[criteria]]")
     try:
-        return _CRITERIA.validate_python(criteria)
+        return checked_criteria(criteria)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def checked_criteria(given: Sequence[object]) -> tuple[Criterion, ...]:
+    try:
+        return _CRITERIA.validate_python(given)
     except ValidationError as error:
-        raise InputError(f"{file}: {explain(error, 'criteria')}") from None
+        raise InputError(explain(error, "criteria")) from None
 
 
 def criteria_in(file: Path) -> list[Criterion]:
@@ -100,6 +107,5 @@ def replace_text(file: Path, text: str) -> None:
 
 
 def _records_in(file: Path, list_name: str) -> list[Record]:
-    if not file.is_file():
-        raise InputError(f"there is no file called {file}")
+    require_file(file)
     return list(read_records(file, list_name))

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from fairpass.core.errors import InputError
 from fairpass.formats import native
 from fairpass.formats.record import Record
-from fairpass.formats.records import read_records
+from fairpass.formats.records import read_records, require_file
 
 Parameter = Annotated[float, Field(ge=-1000, le=1000)]
 
@@ -60,8 +60,7 @@ def ids_meant_by(written: Iterable[Any]) -> tuple[str, ...]:
 
 
 def _record_in(file: Path) -> Record:
-    if not file.is_file():
-        raise InputError(f"there is no file called {file}")
+    require_file(file)
     if (record := next(read_records(file, "subsets"), None)) is None:
         raise InputError(f"{file} is empty")
     return record

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from fairpass.core.errors import InputError
 from fairpass.core.text import some_of
 from fairpass.formats.record import Record
-from fairpass.formats.records import SUFFIXES, read_records, suffix_of
+from fairpass.formats.records import SUFFIXES, read_records, require_file, suffix_of
 from fairpass.formats.text_files import NOT_UTF8, find_undecoded, open_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", *SUFFIXES)
@@ -128,8 +128,7 @@ class Layout:
 
 
 def read_table(file: Path, layout: Layout) -> Iterator[Row]:
-    if not file.is_file():
-        raise InputError(f"there is no file called {file}")
+    require_file(file)
     return rows_of(read_records(file, "rows"), layout) if holds_records(file) else _read_csv(file, layout)
 
 

@@ -32,7 +32,7 @@ def print_audit(terminal: Console, report: Json) -> None:
     terminal.print(
         f"{counted(report['tasks'], 'task')}: {sound['tasks']:,} sound, {faulty:,} faulty", style="bold"
     )
-    for line in about_impact(report["impact"]):
+    for line in _impact(report["impact"]):
         terminal.print(plain(line), soft_wrap=True)
     for warning in report["warnings"]:
         terminal.print(plain(warning, "yellow"), soft_wrap=True)
@@ -81,7 +81,7 @@ def _flaws(findings: Sequence[Json]) -> Iterator[RenderableType]:
         yield whole
 
 
-def about_impact(impact: Json) -> Iterator[str]:
+def _impact(impact: Json) -> Iterator[str]:
     ways = [
         f"up to {100 * impact[f'too_{way}']:.1f} points too {way}"
         for way in ("high", "low")

@@ -15,7 +15,7 @@ from fairpass.analysis.results.sheets import Sheet, check_size, sheet_of_file, s
 from fairpass.analysis.results.table import Cells, Results, System, Task, repository_in
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted, some_of
-from fairpass.formats.dates import order_in, parse_date
+from fairpass.formats.dates import parse_dates
 from fairpass.formats.ids import TaskIds
 from fairpass.formats.records import suffix_of
 from fairpass.formats.scores import name_of
@@ -142,14 +142,10 @@ def _told_apart(name: str, source: Path) -> str:
 
 
 def _dates_in(sheets: Sequence[Sheet]) -> dict[str, datetime.date]:
-    dates = {}
+    dates: dict[str, datetime.date] = {}
     for sheet in sheets:
-        day_first = order_in(one.date for one in sheet.dates.values())
-        for name, written, where in (one for one in sheet.dates.values() if one.date):
-            try:
-                dates[name] = parse_date(written, day_first)
-            except ValueError as error:
-                raise InputError(f"{where}: {error}") from None
+        days = parse_dates([(written, where) for _, written, where in sheet.dates.values()])
+        dates |= {name: days[written] for name, written, _ in sheet.dates.values() if written}
     return dates
 
 

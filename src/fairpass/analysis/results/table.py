@@ -12,7 +12,7 @@ import numpy as np
 
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted, some_of
-from fairpass.formats.dates import order_in, parse_date
+from fairpass.formats.dates import parse_dates
 from fairpass.formats.ids import TaskIds
 from fairpass.formats.tables import bare
 from fairpass.stats.arrays import Floats, Integers, Mask
@@ -123,13 +123,7 @@ class Results:
 
     def dates(self) -> list[datetime.date | None]:
         written = self.column("date")
-        day_first, days = order_in(written), dict[str, datetime.date]()
-        for task, text in zip(self.tasks, written, strict=True):
-            try:
-                if text and text not in days:
-                    days[text] = parse_date(text, day_first)
-            except ValueError as error:
-                raise InputError(f"{task.where}: {error}") from None
+        days = parse_dates([(text, task.where) for text, task in zip(written, self.tasks, strict=True)])
         return list(map(days.get, written))
 
     def clusters(self, by: str | None = None) -> tuple[str, Integers] | None:
