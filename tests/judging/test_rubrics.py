@@ -147,3 +147,11 @@ def test_an_audit_names_a_rubric_that_anything_passes_or_that_fails_its_referenc
         ("harsh", "broken_reference"),
     ]
     assert [one["status"] for one in found["checks"] if one["id"].startswith("O.c")] == ["manual"] * 2
+
+
+def test_the_page_of_a_judged_run_gives_every_warning_once(grade, printed, tmp_path):
+    run = grade([task(BRIEF) | {"tags": {"Date": "soon"}}], samples("Thanks"))
+    printed("report", run.path, "--out", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("Scores by date are left out") == 1
+    assert page.count("The rubric of 1 task: not validated") == 1

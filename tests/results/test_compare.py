@@ -188,3 +188,10 @@ def test_official_reports_give_their_own_scores(answer, data):
             one for one in answer("compare", data / "results" / source)["standings"] if one["name"] == "o3"
         )
         assert (o3["score"]["value"], o3["adjusted"]["value"]) == pytest.approx((0.0882, 0.0392), abs=1e-4)
+
+
+@pytest.mark.parametrize("content", ["5", "true", "[1, 2]"])
+def test_a_report_that_holds_no_object_is_refused(answer, tmp_path, content):
+    (file := tmp_path / "report.json").write_text(content)
+    with pytest.raises(InputError, match=r"report\.json, line 1"):
+        answer("compare", file)

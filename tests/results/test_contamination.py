@@ -138,3 +138,13 @@ def test_a_run_is_scored_without_what_was_found_and_a_damaged_file_is_named(answ
         1,
     )
     assert [one.split()[0] for one in found["corpus"]["unread"]] == ["cut.gz", "blob"]
+
+
+def test_the_answer_to_a_question_is_searched_for_as_it_stands(answer, tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/app.py").write_text("pass\n")
+    question = {"id": "q", "request": prose(1), "reference": prose(2), "scorer": {"kind": "question"}}
+    (tmp_path / "tasks.json").write_text(json.dumps(question | {"environment": {"source": "project"}}))
+    (tmp_path / "seen.txt").write_text(prose(2))
+    found = answer("contamination", "--tasks", "tasks.json", "--corpus", "seen.txt")["corpus"]
+    assert [(one["task_id"], one["part"]) for one in found["matches"]] == [("q", "reference")]

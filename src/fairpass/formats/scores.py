@@ -78,7 +78,8 @@ def read_scores(file: Path, columns: Mapping[str, str]) -> Iterator[Entry]:
     records = read_records(file, "rows")
     if (first := next(records, None)) is None:
         return iter(())
-    if file.name == "report.json" and file.parent.name in first.value:  # SYSTEM/INSTANCE/report.json
+    is_of_an_instance = isinstance(first.value, dict) and file.parent.name in first.value
+    if file.name == "report.json" and is_of_an_instance:  # SYSTEM/INSTANCE/report.json
         name = file.resolve().parent.parent.name
     return _report_in(first, name) or _entries_in(rows_of(chain([first], records), layout), layout, file)
 

@@ -14,6 +14,7 @@ from fairpass.core.text import some_of
 from fairpass.formats.corpus import UNREADABLE, Piece, files_under, pieces_of
 from fairpass.formats.native import task_from_json
 from fairpass.kinds.common import exhibits
+from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.store import database
 from fairpass.store.store import Store
 
@@ -76,7 +77,7 @@ def tasks_of_run(folder: Path) -> Iterator[Task]:
 def _parts_of(task: Task) -> Iterator[tuple[str, str]]:
     yield "text", max(task.request, task.starter, key=len)
     reference = task.reference or ""
-    if task.scorer.prompt(task).files_key:  # What a patch leaves alone was public before the task was.
+    if isinstance(task.scorer, RepoScorer):  # What a patch leaves alone was public before the task was.
         yield "reference", "\n".join(re.findall(r"(?m)^\+(?!\+\+ )(.*)", reference))
     else:
         file = exhibits.written(reference, task.starter)

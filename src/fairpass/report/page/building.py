@@ -74,7 +74,7 @@ def write_page(
         style=Markup((_FILES / "page.css").read_text()),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **(_across_systems(results, cluster_by) if results else {}),
+        **(_across_systems(results, views, cluster_by) if results else {}),
     )
     out.parent.mkdir(parents=True, exist_ok=True)
     with out.open("w", encoding="utf-8") as file:
@@ -95,7 +95,7 @@ def _view_of(name: str, folder: Path) -> RunView:
     )
 
 
-def _across_systems(results: Results, cluster_by: str | None) -> Mapping[str, Any]:
+def _across_systems(results: Results, views: Sequence[RunView], cluster_by: str | None) -> Mapping[str, Any]:
     best = results.of_systems(range(min(_MOST_IN_A_CHART, len(results.systems))))
     warnings, comparison, over_time = list(results.warnings), None, None
     try:
@@ -104,6 +104,10 @@ def _across_systems(results: Results, cluster_by: str | None) -> Mapping[str, An
         warnings.append(f"Scores by date are left out. {error}.")
     if len(results.systems) > 1 or not results.systems[0].run:
         comparison = compare(results, cluster_by)
+    else:  # What a run's own section says need not stand above it too.
+        judged = (view for view in views if view.summary.judged)
+        said = {f"{view.name}: {cautions.about_a_rubric(view.summary.judged)}" for view in judged}
+        warnings = [one for one in warnings if one not in said]
     costs = {
         title: charts.against_cost(comparison.standings, what)
         if comparison and len(results.systems) > 1
