@@ -33,7 +33,8 @@ def try_patch(text: str) -> Dict[str, Any]:
 
 def _try_patch(patch: bytes) -> Dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
-        paths = _paths_named(patch, scratch) | _paths_named(patch.replace(b"\r\n", b"\n"), scratch)
+        spellings = {patch, patch.replace(b"\r\n", b"\n")}
+        paths = {path for one in spellings for path in _paths_named(one, scratch)}
         before = {path: file for path, file in zip(paths, map(_load, paths)) if file}
         complaints = []
         for method, command, variant in _tries(patch):

@@ -28,7 +28,7 @@ mod {_CANARY} {{
 """
 _CANARIES = 3
 # Cargo runs this in place of each program, so that the program later gets the variables that Cargo sets.
-_NOTE_VARIABLES = 'env -0 >"${0%/*}/${1##*/}"'
+_NOTE_VARIABLES = 'exec env -0 >"${0%/*}/${1##*/}"'
 _RUNNER = f"CARGO_TARGET_{os.uname().machine.upper()}_UNKNOWN_LINUX_GNU_RUNNER"
 _STATUSES = {"ok": PASSED, "failed": FAILED, "ignored": SKIPPED}
 _SELECTS_TARGETS = (
