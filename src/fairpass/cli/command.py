@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fairpass.api.printable import Printable
 
 _BY_A_SIGNAL = 128
+_HOW_TO_RESUME = "The work so far is saved; repeat the command to resume."
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
 
@@ -123,6 +124,7 @@ def _with_further_ids(given: Mapping[str, Any], extra: list[str]) -> list[str]:
 @contextmanager
 def resumable() -> Iterator[StageProgress]:
     """Show a progress bar for work that is saved as it goes. Ctrl-C or SIGTERM stops it in good order."""
+    from fairpass.cli.watchdog import watching
     from fairpass.report.terminal import progress_bar
 
     cause = signal.SIGINT
@@ -135,10 +137,13 @@ def resumable() -> Iterator[StageProgress]:
 
     before = signal.signal(signal.SIGTERM, terminate)
     try:
-        with progress_bar() as progress:
+        with (
+            watching(f"fairpass: killed, since it did not stop in time. {_HOW_TO_RESUME}"),
+            progress_bar() as progress,
+        ):
             yield progress
     except KeyboardInterrupt:
-        print("fairpass: stopped. The work so far is saved; repeat the command to resume.", file=sys.stderr)
+        print(f"fairpass: stopped. {_HOW_TO_RESUME}", file=sys.stderr)
         raise typer.Exit(_BY_A_SIGNAL + cause) from None
     finally:
         signal.signal(signal.SIGTERM, before)

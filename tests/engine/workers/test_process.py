@@ -1,3 +1,4 @@
+import importlib
 import logging
 import multiprocessing
 import os
@@ -15,14 +16,17 @@ import pytest
 from support import BAD, FAIRPASS, GOOD, function_task, samples, write_lines
 
 import fairpass
+from fairpass.core.errors import Cancelled
 from fairpass.core.verdict import Reason
-from fairpass.engine.workers import pool
+from fairpass.engine.workers import pool, process
 from fairpass.engine.workers.process import ProcessWorker
 from fairpass.projects import diagnosis
 from fairpass.sandbox import backends
 from fairpass.sandbox.layers import NoRoom
 
 HANGS = "import time\ntime.sleep(600)\n" + GOOD
+# A match holds the interpreter's lock, so the child cannot even see that it is cancelled.
+ENDLESS_JOB = "import re\ndef job(worker): open('began', 'w'); re.match('(a+)+b', 'a' * 99)"
 PLUG_IN = """
 import os
 from fairpass.core.sample import Extraction
@@ -172,6 +176,18 @@ def test_a_fork_leaves_a_graders_processes_alone_and_closing_ends_them(in_proces
         time.sleep(0.2)
         grader.close()
         assert "closed" in str(call.exception(20))
+    assert not worker_processes()
+
+
+def test_a_cancelled_job_that_never_ends_is_killed(monkeypatch, tmp_path):
+    monkeypatch.setattr(process, "_SECONDS_TO_END", 0)
+    (tmp_path / "endless.py").write_text(ENDLESS_JOB)
+    monkeypatch.syspath_prepend(tmp_path)
+    with closing(ProcessWorker(backends.choose(None))) as worker, ThreadPoolExecutor(1) as thread:
+        call = thread.submit(worker.run, importlib.import_module("endless").job)
+        wait_until(lambda: Path("began").exists() or call.done())
+        worker.cancel()
+        assert isinstance(call.exception(120), Cancelled)
     assert not worker_processes()
 
 

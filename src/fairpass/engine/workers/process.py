@@ -40,7 +40,8 @@ from fairpass.environments import logins
 from fairpass.sandbox import backends
 from fairpass.sandbox.launch import Backend
 
-_SECONDS_TO_END = 15
+_SECONDS_TO_END = 10
+"""This is less than a stopping command is given, so that no child outlives it."""
 _TASKS_KEPT = 64
 # Modules make no garbage, so looking for cycles among them would only slow the start.
 _CHILD = f"import gc; gc.disable(); from {__name__} import serve; gc.freeze(); gc.enable(); serve()"
@@ -165,7 +166,7 @@ class ProcessWorker(RemoteWorker):
         """Call a method of the child's `_Server`."""
         try:
             self._requests.send((method, arguments))
-            while isinstance(reply := self._replies.recv(), logging.LogRecord):
+            while isinstance(reply := self._next_reply(), logging.LogRecord):
                 log.log(reply.levelno, "%s", reply.msg)
         except (EOFError, OSError):
             self._end_process()
@@ -173,6 +174,12 @@ class ProcessWorker(RemoteWorker):
         if isinstance(reply, BaseException):
             raise reply
         return reply
+
+    def _next_reply(self) -> Any:
+        while not self._replies.poll(1):
+            if self._is_cancelled:  # The child may be in an endless loop, and never reply.
+                raise EOFError
+        return self._replies.recv()
 
     def _end_process(self) -> None:
         with self._lock:
@@ -274,6 +281,7 @@ def serve() -> None:
         with suppress(EOFError, OSError):
             while True:
                 thread.submit(server.answer, requests.recv_bytes())
+        signal.alarm(_SECONDS_TO_END)  # If the parent was killed, nothing else would end an endless job.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         os.killpg(os.getpid(), signal.SIGINT)  # Stop a running `git` or image pull, as Ctrl-C would.
         server.cancel()
