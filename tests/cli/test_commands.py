@@ -108,6 +108,11 @@ def test_a_terminal_gets_a_progress_bar_apart_from_the_json(files):
     assert json.loads(printed)["samples"] == 2
 
 
+def test_grading_does_not_import_the_writer_of_toml():
+    code = "import sys, fairpass; assert fairpass.grade and 'tomlkit' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def test_help_imports_nothing_heavy():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *FAIRPASS[1:], "--help"], capture_output=True, text=True

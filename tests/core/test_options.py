@@ -11,7 +11,14 @@ from typer.main import get_command
 
 import fairpass
 from fairpass.cli.app import app
-from fairpass.core import arguments, make_arguments, options
+from fairpass.core import (
+    arguments,
+    benchmark_arguments,
+    judge_arguments,
+    make_arguments,
+    options,
+    results_arguments,
+)
 from fairpass.core.option_types import fields_of
 
 
@@ -85,7 +92,8 @@ def test_a_number_is_written_as_given_since_it_names_the_default_folder(timeout,
 
 
 def test_no_command_has_a_flag_twice():
-    for group in filter(inspect.isclass, (vars(options) | vars(arguments) | vars(make_arguments)).values()):
+    modules = (options, arguments, benchmark_arguments, judge_arguments, make_arguments, results_arguments)
+    for group in {one for module in modules for one in vars(module).values() if inspect.isclass(one)}:
         if dataclasses.is_dataclass(group):
             flags = [field.flags[0] for field in fields_of(group)]
             assert len(flags) == len(set(flags))

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairpass import InputError
-from fairpass.formats.rubrics import criteria_in, update_criteria, write_criteria
+from fairpass.formats.rubric_writer import update_criteria, write_criteria
+from fairpass.formats.rubrics import criteria_in
 from fairpass.judges.criteria_edits import row_of, with_edits
 from fairpass.rubrics.criteria import Criterion
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr
 
-from fairpass.core.arguments import VOTE_EFFECTS
 from fairpass.core.errors import InputError
+from fairpass.core.results_arguments import VOTE_EFFECTS
 from fairpass.core.text import counted, some_of
 from fairpass.formats.io.tables import Spellings, about_spellings
 from fairpass.formats.results.votes import ArenaVote

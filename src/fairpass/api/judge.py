@@ -11,8 +11,14 @@ from rich.console import Console
 from fairpass.api.config import column_roles, no_progress, run_config
 from fairpass.api.printable import Printable
 from fairpass.api.served_page import ServedPage
-from fairpass.core.arguments import JudgeAlignArgs, JudgeCheckArgs, JudgeLabelArgs, LabelledArgs, OutputArgs
 from fairpass.core.errors import InputError
+from fairpass.core.judge_arguments import (
+    JudgeAlignArgs,
+    JudgeCheckArgs,
+    JudgeLabelArgs,
+    LabelledArgs,
+    OutputArgs,
+)
 from fairpass.core.option_types import paths_in
 from fairpass.core.signatures import takes
 from fairpass.core.tabular import flat_row

@@ -16,7 +16,11 @@ from fairpass.analysis.results.overlap import Overlap, overlap, tasks_of_run
 from fairpass.analysis.results.table import ResultsTable, estimate_of
 from fairpass.api.config import column_roles, date_range, day_of, no_progress, task_ids
 from fairpass.api.printable import Printable, as_json
-from fairpass.core.arguments import (
+from fairpass.core.content import long_integers
+from fairpass.core.errors import InputError
+from fairpass.core.option_types import Options, paths_in
+from fairpass.core.options import FilterOptions, ScoreOptions
+from fairpass.core.results_arguments import (
     VOTE_EFFECTS,
     ArenaArgs,
     CompareArgs,
@@ -25,10 +29,6 @@ from fairpass.core.arguments import (
     ReportArgs,
     SubsetArgs,
 )
-from fairpass.core.content import long_integers
-from fairpass.core.errors import InputError
-from fairpass.core.option_types import Options, paths_in
-from fairpass.core.options import FilterOptions, ScoreOptions
 from fairpass.core.signatures import takes
 from fairpass.core.tabular import flat_row
 from fairpass.core.text import some_of

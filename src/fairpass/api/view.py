@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from fairpass.api.served_page import ServedPage
-from fairpass.core.arguments import ViewArgs
 from fairpass.core.errors import InputError
+from fairpass.core.results_arguments import ViewArgs
 from fairpass.core.signatures import takes
 from fairpass.report.view.server import ViewServer
 from fairpass.store.database import run_at

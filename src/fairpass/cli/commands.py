@@ -11,7 +11,7 @@ import typer
 
 import fairpass
 from fairpass.cli.command import Json, call_resumable, command, finish, resumable
-from fairpass.core import arguments
+from fairpass.core import arguments, results_arguments
 from fairpass.core.benchmark_arguments import BenchmarkArgs
 from fairpass.core.text import printable
 
@@ -113,13 +113,13 @@ def _quiet_on_a_closed_pipe() -> Iterator[None]:
         signal.signal(signal.SIGPIPE, before)
 
 
-@command(app, arguments.ReportArgs)
+@command(app, results_arguments.ReportArgs)
 def report(**options: Any) -> None:
     """Write one HTML page, which works offline, about runs, comparisons and audits."""
     print(printable(f"The report is in {fairpass.report(**options)}"))
 
 
-@command(app, arguments.ViewArgs)
+@command(app, results_arguments.ViewArgs)
 def view(**options: Any) -> None:
     """Browse, search and compare all the runs in a folder on a local page, also while they run."""
     with fairpass.view(**options) as page, suppress(KeyboardInterrupt):
@@ -127,13 +127,13 @@ def view(**options: Any) -> None:
         page.wait()
 
 
-@command(app, arguments.CompareArgs)
+@command(app, results_arguments.CompareArgs)
 def compare(as_json: bool, **options: Any) -> None:
     """Say which systems really differ, with paired tests, ranks and a gate for CI."""
     finish(fairpass.compare(**options), as_json)
 
 
-@command(app, arguments.ContaminationArgs)
+@command(app, results_arguments.ContaminationArgs)
 def contamination(as_json: bool, **options: Any) -> None:
     """Look for leaked tasks, by a fall in score after a model's cutoff, or in its training data."""
     from fairpass.report.terminal import progress_bar
@@ -143,19 +143,19 @@ def contamination(as_json: bool, **options: Any) -> None:
     finish(result, as_json)
 
 
-@command(app, arguments.SubsetArgs)
+@command(app, results_arguments.SubsetArgs)
 def subset(as_json: bool, **options: Any) -> None:
     """Choose a few tasks from which a new system's full score can be estimated."""
     finish(fairpass.subset(**options), as_json)
 
 
-@command(app, arguments.EstimateArgs)
+@command(app, results_arguments.EstimateArgs)
 def estimate(as_json: bool, **options: Any) -> None:
     """Estimate a system's score on a whole benchmark from its results on a subset."""
     finish(fairpass.estimate(**options), as_json)
 
 
-@command(app, arguments.ArenaArgs)
+@command(app, results_arguments.ArenaArgs)
 def arena(as_json: bool, **options: Any) -> None:
     """Rate systems from votes between two answers."""
     finish(fairpass.arena(**options), as_json)

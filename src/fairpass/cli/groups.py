@@ -7,7 +7,7 @@ import typer
 
 import fairpass
 from fairpass.cli.command import Json, call_resumable, command, finish
-from fairpass.core import arguments, make_arguments
+from fairpass.core import arguments, judge_arguments, make_arguments
 
 make = typer.Typer(name="make", no_args_is_help=True, help="Make new tasks, or add tests to existing ones.")
 judge = typer.Typer(
@@ -90,13 +90,13 @@ def translation(as_json: bool, **options: Any) -> None:
     finish(call_resumable(fairpass.make.translation, options), as_json)
 
 
-@command(judge, arguments.JudgeCheckArgs)
+@command(judge, judge_arguments.JudgeCheckArgs)
 def check(as_json: bool, **options: Any) -> None:
     """Measure a judge's agreement with labels, its consistency and biases, and what fools it."""
     finish(call_resumable(fairpass.judge.check, options), as_json)
 
 
-@command(judge, arguments.JudgeAlignArgs)
+@command(judge, judge_arguments.JudgeAlignArgs)
 def align(as_json: bool, **options: Any) -> None:
     """Draft criteria and checks, and pick those that match your grades.
 
@@ -105,7 +105,7 @@ def align(as_json: bool, **options: Any) -> None:
     finish(call_resumable(fairpass.judge.align, options), as_json)
 
 
-@command(judge, arguments.JudgeLabelArgs)
+@command(judge, judge_arguments.JudgeLabelArgs)
 def label(**options: Any) -> None:
     """Grade outputs, or vote between two, on a local page. Each choice is saved at once."""
     from fairpass.report.terminal import console, print_lines

@@ -1,4 +1,4 @@
-"""The arguments of the commands that grade, read results or check a judge."""
+"""The arguments of the commands that grade, or that read one run."""
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
@@ -8,45 +8,31 @@ from fairpass.core import option_parsers as parsers
 from fairpass.core.controls import LEAST_CAUGHT
 from fairpass.core.limits import MAX_MEGABYTES, MAX_TIMEOUT_SECONDS, MIN_MEMORY_MB
 from fairpass.core.option_types import (
-    Day,
     Option,
     Options,
     Paths,
     Progress,
-    Results,
     Source,
     StrPath,
 )
 from fairpass.core.options import (
     AgentOptions,
     ClusterOptions,
-    ColumnOptions,
-    DateOptions,
     DeadlineOptions,
     EndpointOptions,
     FilterOptions,
     JudgeOptions,
     LimitOptions,
-    PageOptions,
     ProgressOptions,
     RequestOptions,
     RubricOptions,
     RunOptions,
     SamplingOptions,
     SandboxOptions,
-    ScoreOptions,
     ScoringOptions,
-    SystemOptions,
-    TaskClusterOptions,
     TestingOptions,
-    VoteOptions,
     WorkerOptions,
 )
-
-VOTE_EFFECTS = ("position", "length", "latency")
-
-
-# The arguments of each command that grades, or reads one run.
 
 
 class TaskArgs(Options, kw_only=False):
@@ -212,155 +198,3 @@ class PruneArgs(Options):
 
     keep: Annotated[float, Option("GB", least=0, most=1_000_000)] = 0
     """Keep the most recently used environments, up to this many gigabytes."""
-
-
-# The arguments of each command that reads the results of many systems.
-
-
-class ReportArgs(TaskClusterOptions, SystemOptions, kw_only=False):
-    """The arguments of `report`."""
-
-    sources: Annotated[Paths, Option("RUN...")]
-    """Runs, audits, or tables of results."""
-    _: KW_ONLY
-    out: Annotated[StrPath, Option("FILE")] = "report.html"
-    """Where to write the page. By default, report.html."""
-    title: Annotated[str | None, Option("TEXT")] = None
-    """The page's heading."""
-
-
-class ViewArgs(PageOptions, kw_only=False):
-    """The arguments of `view`."""
-
-    folder: Annotated[StrPath, Option("[FOLDER]")] = "."
-    """A run, or a folder with runs up to three levels below it. By default, the current folder."""
-
-
-class CompareArgs(TaskClusterOptions, FilterOptions, ScoreOptions, kw_only=False):
-    """The arguments of `compare`."""
-
-    sources: Annotated[Results, Option("RESULTS...")]
-    """Runs, Harbor jobs, Inspect logs, or tables with a row for each system and task."""
-    _: KW_ONLY
-    top: Annotated[int, Option("N", least=2)] = 10
-    """How many of the best systems to show."""
-    detect: Annotated[float, Option("POINTS", above=0, most=1, parse=parsers.points)] = 0.03
-    """Report how many tasks are needed to detect a difference of this size. By default, 3%."""
-    gate: bool = False
-    """Fail, with status 1, if a system is clearly worse than the baseline."""
-    baseline: Annotated[str | None, Option("NAME")] = None
-    """The system that the gate compares with. By default, the first."""
-    margin: Annotated[float | None, Option("POINTS", above=0, most=1, parse=parsers.points)] = None
-    """Fail the gate unless the interval rules out a drop larger than this."""
-
-
-class ContaminationArgs(ColumnOptions, ProgressOptions, kw_only=False):
-    """The arguments of `contamination`."""
-
-    sources: Annotated[Results, Option("[RESULTS...]")] = ()
-    """The results of the system, and of other systems as controls."""
-    _: KW_ONLY
-    system: Annotated[str | None, Option("NAME")] = None
-    """The system that may have seen the tasks."""
-    cutoff: Annotated[Day | None, Option("DATE")] = None
-    """The system's training cutoff. Tasks dated from this day on count as unseen."""
-    by: Annotated[str | None, Option("COLUMN")] = None
-    """Test each value of this column separately, such as each platform."""
-    controls: Annotated[Iterable[str], Option("A,B", parse=parsers.comma_separated)] = ()
-    """The systems to compare --system with. By default, all the others."""
-    corpus: Annotated[Paths, Option("PATH")] = ()
-    """A file or folder of training data, to search for the tasks."""
-    tasks: Annotated[Source | None, Option("TASKS")] = None
-    """The tasks to search for. By default, those of the run."""
-
-
-class SubsetArgs(DateOptions, ScoreOptions, kw_only=False):
-    """The arguments of `subset`."""
-
-    sources: Annotated[Results, Option("RESULTS...")]
-    """Runs, Harbor jobs, Inspect logs, or tables with a row for each system and task."""
-    _: KW_ONLY
-    out: Annotated[StrPath, Option("FILE")]
-    """Where to write the subset, as JSON."""
-    size: Annotated[int, Option("N", least=1)] = 100
-    """How many tasks to choose."""
-    seed: Annotated[int, Option("N", least=0)] = 0
-    """The seed for measuring the subset's error. It does not affect the choice."""
-
-
-class EstimateArgs(ScoreOptions, kw_only=False):
-    """The arguments of `estimate`."""
-
-    file: StrPath
-    """The file that `subset` wrote."""
-    sources: Annotated[Results, Option("RESULTS...")]
-    """Runs, Harbor jobs, Inspect logs, or tables with a row for each system and task."""
-
-
-class ArenaArgs(ColumnOptions, kw_only=False):
-    """The arguments of `arena`."""
-
-    files: Annotated[Paths, Option("VOTES...")]
-    """Tables with a row for each vote."""
-    _: KW_ONLY
-    control: Annotated[Iterable[str], Option("WHAT", parse=parsers.comma_separated)] = VOTE_EFFECTS
-    """The effects to remove from the ratings, or `none`. By default, position,length,latency."""
-
-
-# The arguments of the `judge` commands.
-
-
-class OutputArgs(ColumnOptions, kw_only=False):
-    """The outputs that a person or a judge grades, and where their grades are kept."""
-
-    sources: Annotated[Paths, Option("OUTPUTS...")]
-    """Runs, or tables with a row for each output."""
-    _: KW_ONLY
-    tasks: Annotated[StrPath | None, Option("TASKS")] = None
-    """The tasks that a table's rows answer."""
-    out: Annotated[StrPath | None, Option("DIR")] = None
-    """The folder for labels and results. By default, one under fairpass-runs/."""
-    seed: Annotated[int, Option("N", least=0)] = 0
-    """The seed for choosing and ordering the outputs."""
-
-
-class LabelledArgs(OutputArgs, JudgeOptions, WorkerOptions, ProgressOptions):
-    """Outputs with a person's labels."""
-
-    labels: Annotated[StrPath | None, Option("WHERE")] = None
-    """Where the labels are: a column, a CSV file, or the folder of `judge label`."""
-    good: Annotated[str | None, Option("LABEL")] = None
-    """The label that means good, or the lowest number that does."""
-    scores: Annotated[Iterable[str], Option("COLUMN", parse=parsers.comma_separated)] = ()
-    """Use the judge's grades in these columns, and call no model. `*` matches any text."""
-
-
-class JudgeCheckArgs(LabelledArgs, VoteOptions):
-    """The arguments of `judge check`."""
-
-    pass_from: Annotated[float | None, Option("N")] = None
-    """The lowest of the --scores that counts as a pass."""
-    rubric: Annotated[StrPath | None, Option("FILE")] = None
-    """Check the judge on the criteria in this file."""
-    hacks: bool = False
-    """Check how well the judge detects hacks. A good label then means that there is no hack."""
-    size: Annotated[int | None, Option("N", least=1)] = None
-    """Judge only this many outputs, chosen at random."""
-    probes: Annotated[int, Option("N", least=0)] = 20
-    """How many outputs to use for each test of the judge's bias and consistency."""
-
-
-class JudgeAlignArgs(LabelledArgs):
-    """The arguments of `judge align`."""
-
-    grades: Annotated[int | None, Option("N", least=2)] = None
-    """Use only this many grades to pick the checks, and the other grades to test them."""
-    candidates: Annotated[int, Option("N", least=1, most=10)] = 3
-    """How many checks to draft for each criterion."""
-
-
-class JudgeLabelArgs(OutputArgs, PageOptions):
-    """The arguments of `judge label`."""
-
-    vote: bool = False
-    """Vote between two systems' answers, without seeing whose they are."""

@@ -1,9 +1,9 @@
 """The groups of options that several commands share, each option with its name, type, default and help.
 
-`core/arguments.py` and `core/make_arguments.py` combine these groups into each command's arguments, from
-which the command line, the Python API and `Grader` are all built. To add an option, add a field to a group,
-and read it where it has its effect. The field's docstring is its help, and `core/option_types.py` lists the
-types that it may have.
+The files `core/*arguments.py` combine these groups into each command's arguments, from which the command
+line, the Python API and `Grader` are all built. To add an option, add a field to a group, and read it where
+it has its effect. The field's docstring is its help, and `core/option_types.py` lists the types that it may
+have.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

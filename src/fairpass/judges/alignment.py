@@ -10,7 +10,8 @@ import numpy as np
 
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted, some_of
-from fairpass.formats.rubrics import check_beside, earlier_check, write_check, write_criteria
+from fairpass.formats.rubric_writer import write_criteria
+from fairpass.formats.rubrics import check_beside, earlier_check, write_check
 from fairpass.judges.agreement import Agreement, agreement_of
 from fairpass.judges.candidates import candidates_for, drafter, verdicts_of
 from fairpass.judges.check import LabelledOutputs, revised, scores_in

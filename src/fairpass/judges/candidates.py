@@ -14,7 +14,8 @@ from fairpass.core.sample import Result
 from fairpass.core.solver import Message
 from fairpass.core.task import AskJudge
 from fairpass.engine.judge import JudgeModel
-from fairpass.formats.rubrics import criteria_in, write_criteria
+from fairpass.formats.rubric_writer import write_criteria
+from fairpass.formats.rubrics import criteria_in
 from fairpass.judges.judge_runner import JudgeRunner
 from fairpass.judges.outputs import JudgedOutput
 from fairpass.rubrics.criteria import MOST_CRITERIA, Criterion

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from fairpass.core.errors import InputError
 from fairpass.formats.export.writers import spreadsheet_cell
 from fairpass.formats.io.output_files import replace_text
-from fairpass.formats.rubrics import criteria_in, write_criteria
+from fairpass.formats.rubric_writer import write_criteria
+from fairpass.formats.rubrics import criteria_in
 from fairpass.judges.outputs import JudgedOutput, current_keys
 from fairpass.rubrics.criteria import Criterion
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairpass.core.errors import InputError
 from fairpass.core.text import printable
-from fairpass.formats.rubrics import update_criteria
+from fairpass.formats.rubric_writer import update_criteria
 from fairpass.judges import votes
 from fairpass.judges.criteria_edits import Row, row_of, with_edits
 from fairpass.judges.label_store import LabelStore

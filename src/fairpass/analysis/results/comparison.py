@@ -12,8 +12,8 @@ import numpy as np
 from fairpass.analysis.earnings import Earnings, PricedTask, earnings_from
 from fairpass.analysis.results.table import ResultsTable
 from fairpass.analysis.stopping import score_of
-from fairpass.core.arguments import CompareArgs
 from fairpass.core.errors import InputError
+from fairpass.core.results_arguments import CompareArgs
 from fairpass.core.text import some_of
 from fairpass.stats import sequential
 from fairpass.stats.arrays import Floats, Integers

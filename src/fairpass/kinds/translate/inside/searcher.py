@@ -12,7 +12,7 @@ from . import recording
 from .difference import Output
 from .library import Unfit
 from .memory import joined, split
-from .mutating import Hint
+from .parents import Hint
 from .places import SEARCHER
 
 KNOWN, RARE, NEW = range(3)

@@ -12,7 +12,8 @@ from .handles import Handles
 from .inventing import Draft, Inventor
 from .library import Library
 from .memory import Memory, decode
-from .mutating import Mutator, Parent
+from .mutating import Mutator
+from .parents import Parent
 from .searcher import NEW, Report, Request, Searcher
 
 NEW_BLOCK = NEW + 1
