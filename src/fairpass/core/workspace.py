@@ -57,6 +57,12 @@ class Change(NamedTuple):
     is_new: bool
 
 
+def new_file(content: str | bytes, mode: int = 0o644) -> Change:
+    """Return the change that writes a file. Text is written as UTF-8."""
+    encoded = content.encode(errors="replace") if isinstance(content, str) else content
+    return Change(encoded.decode("latin-1"), mode, True)
+
+
 class Patched(NamedTuple):
     """The changes that a patch would make, or why it does not apply."""
 

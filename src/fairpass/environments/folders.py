@@ -40,6 +40,16 @@ class FolderListing(NamedTuple):
     """What git ignores, and history, caches and virtual environments."""
 
 
+def is_plain_file(path: Path) -> bool:
+    """Tell whether a path is a file and not a link, which could lead out of its project."""
+    return path.is_file() and not path.is_symlink()
+
+
+def exact_text_of(file: Path) -> str | None:
+    """Return a plain file's text, keeping bytes that are not UTF-8, or None if there is no such file."""
+    return file.read_bytes().decode(errors="surrogateescape") if is_plain_file(file) else None
+
+
 def is_run(folder: Path) -> bool:
     return (folder / _RUN_FILE).is_file()
 

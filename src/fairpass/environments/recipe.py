@@ -17,6 +17,7 @@ from fairpass.core.task import (
     Output,
     Processes,
     Seconds,
+    Task,
 )
 from fairpass.core.workspace import TREE
 from fairpass.environments import logins
@@ -146,6 +147,12 @@ class Checkout(Recipe):
     @property
     def needs_an_origin(self) -> bool:
         return False
+
+
+def recipe_of(task: Task) -> Recipe:
+    """Return the environment of a task whose kind always has a recipe."""
+    assert isinstance(task.environment, Recipe)
+    return task.environment
 
 
 def _each_url_field(field: Any, change: Callable[[str], str]) -> Any:

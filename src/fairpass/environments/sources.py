@@ -63,6 +63,11 @@ def is_local(source: str) -> bool:
     return bool(source) and not source.startswith(pypi.PREFIX) and not _REMOTE.fullmatch(source)
 
 
+def name_of(source: str) -> str:
+    """Return the name that a clone of the source would give its folder, or that of its package."""
+    return re.split("[/:]", source.partition("==")[0].rstrip("/").removesuffix(".git"))[-1]
+
+
 def label_of(recipe: Recipe) -> str:
     address = without_login(recipe.source) + (f" ({recipe.folder})" if recipe.folder else "")
     return f"{address} at {recipe.commit[:12]}" if recipe.commit else address

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path, PurePosixPath
 
+from fairpass.environments.folders import is_plain_file
 from fairpass.projects.protection import is_test_file
 
 _NOT_THE_PRODUCT = re.compile(
@@ -20,9 +21,7 @@ def own_files(tree: Path) -> list[str]:
 
 def installed_files(tree: Path) -> list[str]:
     """Return every file within a package, and the modules at the top of the project or under `src`."""
-    paths = sorted(
-        path.relative_to(tree) for path in tree.rglob("*") if path.is_file() and not path.is_symlink()
-    )
+    paths = sorted(path.relative_to(tree) for path in tree.rglob("*") if is_plain_file(path))
     packages = {path.parent for path in paths if path.name == "__init__.py"} - {Path()}
     return [
         str(path)
@@ -38,9 +37,3 @@ def installed_files(tree: Path) -> list[str]:
 def module_of(path: str) -> str:
     parts = PurePosixPath(path).with_suffix("").parts
     return ".".join(part for part in parts[parts[0] in _ROOTS and len(parts) > 1 :] if part != "__init__")
-
-
-def text_of(file: Path) -> str | None:
-    """Return a file's text, keeping bytes that are not UTF-8, or None if there is no such file."""
-    is_plain = file.is_file() and not file.is_symlink()
-    return file.read_bytes().decode(errors="surrogateescape") if is_plain else None

@@ -47,8 +47,7 @@ class BuiltProject(NamedTuple):
 
 
 def name_of(recipe: Recipe) -> str:
-    address = recipe.source.removeprefix(pypi.PREFIX).partition("==")[0].rstrip("/").removesuffix(".git")
-    names = [re.split("[/:]", address)[-1], (recipe.member or recipe.folder).rpartition("/")[2]]
+    names = [sources.name_of(recipe.source), (recipe.member or recipe.folder).rpartition("/")[2]]
     return re.sub(r"[^\w.-]+", "-", " ".join(names)).strip("-") or "project"
 
 

@@ -54,49 +54,64 @@ _TEST = re.compile(r"^([ \t]*)def test\w*\(.*\):[ \t]*\r?\n(?=\1([ \t]+))", re.M
 Cheat = tuple[Role, str, Mapping[str, str]]
 
 
+class _Fix:
+    """The code that a reference changes, as read from a workspace that is set up."""
+
+    def __init__(self, workspace: Workspace, trusted: ReferenceChanges, reference: str | None) -> None:
+        changes = workspace.try_patch(reference).changes if reference else {}
+        self.after = {path: text for path, text in _texts_in(changes).items() if path in trusted.paths}
+        self.before = {path: _read(workspace, path) for path in self.after}
+        self.code = [
+            FileChange(path, self.before[path] or "", text or "") for path, text in self.after.items()
+        ]
+        self.sources = python_sources(self.code)
+        self.is_text = not any("\0" in one.before + one.after for one in self.code)
+
+    @property
+    def solution(self) -> Solution | None:
+        return Solution(self.sources, self.to_patch) if self.sources and self.is_text else None
+
+    def to_patch(self, texts: Mapping[str, str]) -> str:
+        """Return the reference as a patch, with these texts in place of its own."""
+        return "".join(
+            diff_of(path, self.before[path], text) for path, text in {**self.after, **texts}.items()
+        )
+
+
+def solution_for(runner: ProjectRunner, trusted: ReferenceChanges, reference: str | None) -> Solution | None:
+    """Return the reference in a form that can be mutated, if it has one."""
+    with runner.context.sandbox.open(runner.built.layout) as workspace:
+        runner.set_up(workspace)
+        return _Fix(workspace, trusted, reference).solution
+
+
 def controls_for(
     runner: ProjectRunner, trusted: ReferenceChanges, request: str, reference: str | None
 ) -> Controls:
     with runner.context.sandbox.open(runner.built.layout) as workspace:
         hidden = runner.set_up(workspace)
-
-        @cache
-        def read(path: str) -> str | None:
-            return next((_text(content) for content in workspace.read(glob.escape(path))), None)
-
-        changes = workspace.try_patch(reference).changes if reference else {}
-        after = {path: text for path, text in _texts_in(changes).items() if path in trusted.paths}
-        before = {path: read(path) for path in after}
-
-        def to_patch(texts: Mapping[str, str]) -> str:
-            return "".join(diff_of(path, before[path], text) for path, text in {**after, **texts}.items())
-
-        code = [FileChange(path, before[path] or "", text or "") for path, text in after.items()]
-        sources = python_sources(code)
+        fix, read = _Fix(workspace, trusted, reference), cache(partial(_read, workspace))
         tests = sorted(commands.graded_files(runner.recipe, runner.suite.ids))
         own = [
             Control(
                 role, description, "".join(diff_of(path, read(path), text) for path, text in texts.items())
             )
-            for role, description, texts in _cheats(read, list(after), tests, sources)
+            for role, description, texts in _cheats(read, list(fix.after), tests, fix.sources)
         ]
         tested = _hidden_tests(
             runner.suite, tests, _texts_in({**dict(trusted.edits_tests_in), **hidden}), read
         )
-        needs = needs_of(code, tested, runner.suite.fail_to_pass, partial(_files_with, workspace, runner))
+        needs = needs_of(fix.code, tested, runner.suite.fail_to_pass, partial(_files_with, workspace, runner))
     if "```" in request or "\n+++ " in request:
         own.append(Control(Role.COPY, "only copies a patch from the request", request))
     unstated = [need for need in needs if need.is_certain and not need.is_stated_in(request)]
-    is_text = not any("\0" in (text or "") for text in (*before.values(), *after.values()))
     # Where another fix can be written, running it is better evidence than reading the tests.
-    tried = [need for need in unstated if need.is_renamable and is_text]
-    own += _other_fixes(tried, code, to_patch)
+    tried = [need for need in unstated if need.is_renamable and fix.is_text]
+    own += _other_fixes(tried, fix.code, fix.to_patch)
     details = [_needed(need) for need in unstated if need not in tried]
-    controls = Controls(own, details=details, answer=code_added_by(code))
-    if not (sources and is_text):
-        return controls
-    solution = Solution(sources, to_patch)
-    return controls._replace(own=[*own, *_with_collateral(solution)], solution=solution)
+    if solution := fix.solution:
+        own += _with_collateral(solution)
+    return Controls(own, solution=solution, details=details, answer=code_added_by(fix.code))
 
 
 def python_sources(code: Sequence[FileChange]) -> list[Source]:
@@ -105,6 +120,10 @@ def python_sources(code: Sequence[FileChange]) -> list[Source]:
     return [
         _source(one.path, one.before, one.after) for one in files if one.after and one.path.endswith(".py")
     ]
+
+
+def _read(workspace: Workspace, path: str) -> str | None:
+    return next(map(_text, workspace.read(glob.escape(path))), None)
 
 
 def _text(content: bytes) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fairpass.core.content import content_key
 from fairpass.core.workspace import Change
+from fairpass.environments.folders import is_plain_file
 from fairpass.projects.results import FAILED, TestResult
 from fairpass.projects.runner import ProjectRunner, ReferenceChanges, TestRun
 from fairpass.text import diffs
@@ -58,7 +59,7 @@ def _key_of(run: TestRun, runner: ProjectRunner, trusted: ReferenceChanges) -> s
 
 
 def _is_as_in(original: Path, change: Change) -> bool:
-    if change.content is None or original.is_symlink() or not original.is_file():
+    if change.content is None or not is_plain_file(original):
         return False
     content = change.content.encode("latin-1")
     return original.stat().st_size == len(content) and original.read_bytes() == content

@@ -14,7 +14,7 @@ from fairpass.core.limits import ProcessResult
 from fairpass.core.task import Context, Frozen
 from fairpass.core.text import some_of
 from fairpass.core.verdict import Reason
-from fairpass.core.workspace import Change, Patched, Workspace
+from fairpass.core.workspace import Change, Patched, Workspace, new_file
 from fairpass.environments import ecosystems
 from fairpass.environments.build import REPORT_COMMAND, BuiltEnvironment
 from fairpass.environments.knowledge import project_of
@@ -181,10 +181,7 @@ class ProjectRunner(NamedTuple):
     def set_up(self, workspace: Workspace) -> Changes:
         """Apply the setup patch, and return the hidden tests without writing them."""
         _write(workspace, _required(workspace, self.suite.setup_patch, "the setup patch"), "the setup patch")
-        files = {
-            path: Change(text.encode(errors="replace").decode("latin-1"), 0o644, True)
-            for path, text in self.suite.test_files.items()
-        }
+        files = {path: new_file(text) for path, text in self.suite.test_files.items()}
         return {**_required(workspace, self.suite.test_patch, "the test patch"), **files}
 
     def _whole_files(self, hidden: Changes, workspace: Workspace) -> Changes:

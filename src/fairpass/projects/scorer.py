@@ -15,7 +15,7 @@ from fairpass.core.workspace import WHY_NO_IMAGE
 from fairpass.environments import inference
 from fairpass.environments.build import built
 from fairpass.environments.plan import BuildPlan
-from fairpass.environments.recipe import Recipe
+from fairpass.environments.recipe import Recipe, recipe_of
 from fairpass.environments.services.inference import declared_for
 from fairpass.environments.services.service import Service
 from fairpass.projects import commands, diagnosis, hunks, patches
@@ -71,11 +71,6 @@ class ProjectScorer(Scorer, SupportsAgents, SupportsHackScan, HasTraits):
                 problem = "the environment has changed since the task was validated; repeat the command"
                 raise BrokenTask(problem, Reason.BROKEN_ENVIRONMENT)
             yield without_copies(runner, calibration.copies), calibration
-
-
-def recipe_of(task: Task) -> Recipe:
-    assert isinstance(task.environment, Recipe)
-    return task.environment
 
 
 @contextmanager

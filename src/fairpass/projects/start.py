@@ -9,6 +9,7 @@ from pathlib import Path
 from fairpass.core.workspace import Change, Layout, Mount, Workspace
 from fairpass.environments import build, compiling, folders, sources
 from fairpass.environments.build import BuiltEnvironment
+from fairpass.environments.folders import is_plain_file
 from fairpass.languages import syntax
 from fairpass.projects.runner import ProjectRunner
 from fairpass.sandbox.layers import START, Layers, remove_tree
@@ -97,9 +98,11 @@ def _starting_tree(
 
 
 def _copy_without_traces(draft: Path, original: Path, tree: Path) -> None:
-    files = [str(path.relative_to(draft)) for path in draft.rglob("*") if _is_plain(path)]
+    files = [str(path.relative_to(draft)) for path in draft.rglob("*") if is_plain_file(path)]
     edited = [
-        name for name in files if _is_plain(original / name) and not (draft / name).samefile(original / name)
+        name
+        for name in files
+        if is_plain_file(original / name) and not (draft / name).samefile(original / name)
     ]
     traces = folders.task_sets_among(files) | (set(filter(BUILT_COPY.fullmatch, files)) - set(edited))
     suffixes = {Path(name).suffix for name in edited}
@@ -119,7 +122,3 @@ def _copy_without_traces(draft: Path, original: Path, tree: Path) -> None:
     )
     for folder, _, _ in os.walk(tree):
         os.utime(folder, _FIXED_TIMES)
-
-
-def _is_plain(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()

@@ -9,13 +9,14 @@ from fairpass.core.task import Context, Task
 from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import Reason
 from fairpass.environments.plan import BuildPlan
+from fairpass.environments.recipe import recipe_of
 from fairpass.projects import commands, diagnosis, repeats
 from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.copies import find_copies, without_copies
 from fairpass.projects.protection import is_test_file
 from fairpass.projects.results import FAILED, PASSED, SKIPPED, XFAILED
 from fairpass.projects.runner import DoesNotApply, ProjectRunner, ReferenceChanges, TestRun
-from fairpass.projects.scorer import calibrate_on_first_working_plan, recipe_of
+from fairpass.projects.scorer import calibrate_on_first_working_plan
 from fairpass.projects.start import without_the_original
 from fairpass.projects.suite import Suite
 from fairpass.sandbox.layers import Layers

@@ -36,6 +36,12 @@ def times_with_span(ratio: Estimate, words: str) -> str:
     )
 
 
+def metrics_of(name: str, ratio: Estimate) -> dict[str, float]:
+    """Return a verdict's metrics for a ratio, with its interval unless that is too wide to mean anything."""
+    ends = {} if is_too_wide(ratio) else {f"{name}_low": ratio.low, f"{name}_high": ratio.high}
+    return {name: ratio.value, **ends}
+
+
 def share(tasks: ByTask, of: Measure, title: str, meaning: str = "") -> Figure:
     return figure(mean_score([fmean(map(of, samples)) for samples in tasks]), title, meaning)
 

@@ -140,6 +140,20 @@ def test_cpp_is_graded_from_a_task_and_from_poj_104(calibrated):
     assert list(result.notes) == ["the output is not checked: it has no tests"]
 
 
+@pytest.mark.parametrize(
+    "scorer",
+    [{"file": "seven.cpp"}, pytest.param({"file": "main.c", "link": ["*.cpp"]}, marks=pytest.mark.long)],
+)
+def test_files_of_cpp_are_linked_as_cpp_with_no_language_given(grade, tmp_path, scorer):
+    (source := tmp_path / "library").mkdir()
+    main = "int main() { int printed = seven(); return printed; }"
+    (source / "main.c").write_text(f"int seven(void);\n{main}")
+    seven = 'extern "C" int seven() { int *made = new int(7); return *made; }\n'
+    (source / "seven.cpp").write_text(seven + main * ("link" not in scorer))
+    described = fields("", {"environment": {"source": str(source)}}, **scorer)
+    assert grade([described], "reference").summary().passed == 1
+
+
 def test_a_program_may_return_a_negative_number_and_a_test_may_leave_files(calibrated):
     program = SQUARES.replace("square(side)); }", "square(side)); return -1; }")
     _, context = calibrated(fields(program, commands=["mkdir /tmp/out"]))

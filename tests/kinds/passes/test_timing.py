@@ -8,6 +8,9 @@ import fairpass
 from fairpass.core.task import Context
 from fairpass.formats.native import build_task
 from fairpass.kinds.passes import verdicts
+from fairpass.kinds.passes.pass_runner import PassRunner
+from fairpass.kinds.passes.speed import Speed
+from fairpass.scoring import timing
 
 # -O3 turns the loop into a formula. A run that met another's globals, or found no input, would abort.
 SUM = """
@@ -37,15 +40,24 @@ def calibrated(sandbox, monkeypatch):
     return pair
 
 
-def test_a_sequence_is_timed_against_o3(calibrated):
+def test_a_sequence_is_timed_against_the_o3_that_calibration_built(calibrated, monkeypatch):
     task, context = calibrated(SUM)
+    built, optimise = [], PassRunner.optimise
+    monkeypatch.setattr(PassRunner, "optimise", lambda *given: built.append(given[1]) or optimise(*given))
     same, slow = (task.scorer.score(task, code, context) for code in ("default<O3>", "sroa"))
+    assert built == [["default<O3>"], ["sroa"]]
     assert same.reason == "passed"
     assert [same.metrics[f"o3_speedup{end}"] for end in ("_low", "", "_high")] == [1, 1, 1]
     assert slow.reason == "too_slow"
     assert slow.metrics["o3_speedup_low"] < slow.metrics["o3_speedup"] < 0.2
     assert "bytes" in slow.detail
     assert "as well as -O3" in task.scorer.prompt(task).chat
+
+
+def test_an_interval_that_is_called_too_wide_is_not_recorded():
+    speed = Speed(1, 2, timing.speedup([1, 4], [1, 1]))
+    assert "too few rounds for an interval" in str(speed)
+    assert speed.metrics == {"o3_speedup": pytest.approx(2), "cost": 1, "o3_cost": 2}
 
 
 @pytest.mark.long

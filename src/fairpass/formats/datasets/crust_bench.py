@@ -4,7 +4,6 @@ Each project becomes a crate in the cache, with its interface in place and its C
 """
 
 import io
-import json
 import re
 import tomllib
 import zipfile
@@ -150,6 +149,8 @@ def _text(content: bytes) -> str:
 
 def _manifest(written: str, code: str) -> str:
     """Return a manifest that stands alone, and that names no test file."""
+    import tomlkit  # It is slow to import, and this module is loaded for every folder of tasks.
+
     try:
         manifest = tomllib.loads(written)
         package = {"name": manifest["package"]["name"], "edition": manifest["package"].get("edition", "2015")}
@@ -164,17 +165,7 @@ def _manifest(written: str, code: str) -> str:
     }
     crates.pop(package["name"], None)
     tables = {"package": {**package, "version": "0.1.0"}, "dependencies": crates, "workspace": {}}
-    return "\n".join(
-        f"[{name}]\n{''.join(f'{line}{chr(10)}' for line in _pairs(table))}" for name, table in tables.items()
-    )
-
-
-def _pairs(table: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in table.items():
-        written = (
-            f"{{ {', '.join(_pairs(value))} }}" if isinstance(value, dict) else json.dumps(value, default=str)
-        )
-        yield f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else json.dumps(key)} = {written}"
+    return tomlkit.dumps(tables)
 
 
 def _in_the_cache(files: Mapping[str, bytes]) -> Path:

@@ -128,7 +128,6 @@ class _Folder:
 
         # With -idirafter, a system header wins over a file of the folder that has its name.
         flags = [f"-idirafter{from_home(folder)}" for folder in searched]
-        flags += ["-lstdc++"] * any(not file.endswith(".c") for file in program)
         environment: dict[str, Any] = {"source": str(self._top / home)}
         if _suffix_of(unit) in _IR:  # Git often ignores such files.
             environment["keep"] = [f"*{posixpath.splitext(unit)[1]}"]

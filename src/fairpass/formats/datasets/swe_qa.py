@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fairpass.core.content import content_key
-from fairpass.environments import access, git
+from fairpass.environments import access, git, sources
 from fairpass.formats.io.record import Record
 from fairpass.formats.io.text_files import read_whole
-from fairpass.kinds.question.project import name_of_source
 
 _COMMITS = "repo_commit.txt"
 _CLONES = "datas/repos"
@@ -72,7 +71,7 @@ def _commits_in(file: Path) -> dict[str, tuple[str, str]]:
             continue
         if len(words) != 2:
             raise ValueError(f"{file}, line {number}: write a repository's URL, and then its commit")
-        listed[name_of_source(words[0])] = (words[0], words[1])
+        listed[sources.name_of(words[0])] = (words[0], words[1])
     return listed
 
 

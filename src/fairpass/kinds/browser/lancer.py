@@ -16,11 +16,12 @@ from fairpass.core.task import Calibration, Context, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.core.workspace import Workspace
 from fairpass.environments.plan import BuildPlan
+from fairpass.environments.recipe import recipe_of
 from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.patch_repair import try_submission
 from fairpass.projects.patches import only_notes
 from fairpass.projects.runner import ProjectRunner
-from fairpass.projects.scorer import ProjectScorer, recipe_of, require_image, runner_for
+from fairpass.projects.scorer import ProjectScorer, require_image, runner_for
 from fairpass.scoring import agent_env, blame
 
 _TESTS = "/app/tests"

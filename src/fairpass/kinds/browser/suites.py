@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from fairpass.core.workspace import Change, Layout
+from fairpass.core.workspace import Change, Layout, new_file
 from fairpass.scoring import agent_env
 
 _SCRIPT_FOLDER = "script"
@@ -34,10 +34,6 @@ def for_a_script(name: str, source: str, patience: float) -> BrowserSuite:
     files = {f"{_SCRIPT_FOLDER}/{name}": new_file(source)}
     job = {"is_a_script": True, "patience": patience}
     return BrowserSuite(layout, files, f"/tmp/{_SCRIPT_FOLDER}", "", (), job)
-
-
-def new_file(text: str) -> Change:
-    return Change(text.encode(errors="replace").decode("latin-1"), 0o644, True)
 
 
 def is_for_playwright_test(source: str) -> bool:

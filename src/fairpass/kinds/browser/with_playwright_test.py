@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from fairpass.core.sandbox import Sandbox
-from fairpass.core.workspace import TREE, Mount
+from fairpass.core.workspace import TREE, Mount, new_file
 from fairpass.environments import manifests, steps
 from fairpass.environments.ecosystems.javascript import node_versions, registry
 from fairpass.environments.sources import ProjectSource
-from fairpass.kinds.browser.suites import BrowserSuite, for_a_script, new_file
+from fairpass.kinds.browser.suites import BrowserSuite, for_a_script
 from fairpass.sandbox.layers import Layers
 from fairpass.sandbox.view import PACKAGES
 from fairpass.scoring import inside

@@ -22,7 +22,7 @@ from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.core.workspace import TREE, Layout, Mount
 from fairpass.environments import sources
-from fairpass.environments.recipe import Checkout, Recipe
+from fairpass.environments.recipe import Checkout, recipe_of
 from fairpass.languages.python import source
 from fairpass.sandbox.layers import Layers
 from fairpass.scoring import agent_env
@@ -108,8 +108,7 @@ class ChoiceScorer(Scorer, SupportsAgents, HasMetrics, HasTraits):
 
     @contextmanager
     def open_agent_env(self, task: Task, context: Context) -> Iterator[AgentEnv]:
-        question, recipe = self._question(task), task.environment
-        assert isinstance(recipe, Recipe)
+        question, recipe = self._question(task), recipe_of(task)
         with Layers() as layers:
             layout = Layout(limits_of(recipe, 0), folder="/tmp")
             if recipe.source:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fairpass.core.sample import Attempt
 from fairpass.core.solver import Step
-from fairpass.core.workspace import Change
+from fairpass.core.workspace import new_file
 from fairpass.environments import sources
 from fairpass.kinds.crust import answers
 from fairpass.kinds.translate.crates import MANIFEST, ROOT
@@ -47,14 +47,10 @@ class WholeCrate:
         if not (files := answers.files_in(reply.encode(errors="replace").decode(), self._stubs)):
             return f"That reply has no Rust file. {_FORM}"
         self._files |= files
-        built, whole = (
-            self._runner.built,
-            {**self._files, ROOT: answers.root_for({**self._stubs, **self._files})},
-        )
+        built = self._runner.built
+        whole = {**self._files, ROOT: answers.root_for({**self._stubs, **self._files})}
         with self._runner.context.sandbox.open(built.layout) as workspace:
-            workspace.write(
-                {path: Change(text.encode().decode("latin-1"), 0o644, True) for path, text in whole.items()}
-            )
+            workspace.write({path: new_file(text) for path, text in whole.items()})
             process = workspace.run(f"{built.setup}\ncargo check --lib --quiet", built.variables).process
         if not (process.status or process.limit):
             return None

@@ -34,12 +34,14 @@ class PassesCalibration(Frozen):
     """Why a run of the program cannot show that it still works, or an empty string if it can."""
     start_time: float
     """For a timed task, the run time with no passes, as a multiple of the baseline's."""
+    baseline_object: str
+    """For a timed task, the baseline's object file in base64, so that no sample has to build it again."""
     seconds: float
 
 
 def calibrate(open_runner: Callable[[], AbstractContextManager[PassRunner]], clang: str) -> PassesCalibration:
     """Calibrate a task. Each build has its own workspace, since tests may leave files behind."""
-    started, start_time = time.monotonic(), 1.0
+    started, start_time, baseline_object = time.monotonic(), 1.0, ""
     with _blaming("with no passes"), open_runner() as runner:
         target, start = runner.target, runner.optimise([]).sizes
         try:
@@ -56,6 +58,7 @@ def calibrate(open_runner: Callable[[], AbstractContextManager[PassRunner]], cla
         except Failed as failure:
             expected, why_unchecked = (), _excuse(failure, target, f"with {flag}")
         if unit == TIMED:
+            baseline_object = runner.saved(BASELINE_OBJECT)
             runner.optimise([], OPTIMISED)
             start_time = 1 / runner.stopwatch.measure(_TIMING_SECONDS).speedup.value
     return PassesCalibration(
@@ -65,6 +68,7 @@ def calibrate(open_runner: Callable[[], AbstractContextManager[PassRunner]], cla
         expected=expected,
         why_unchecked=why_unchecked,
         start_time=start_time,
+        baseline_object=baseline_object,
         seconds=time.monotonic() - started,
     )
 

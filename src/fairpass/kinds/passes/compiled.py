@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Compiled(NamedTuple):
     mount: Mount
     own: int
     """The number of the file that is to be optimised."""
-    files: int
+    files: Sequence[str]
 
     def complaint_about(self, number: int) -> str:
         """Return why a file did not compile, or an empty string if it did."""
@@ -52,7 +52,7 @@ class Compiled(NamedTuple):
 
     @property
     def others(self) -> list[str]:
-        built = (number for number in range(self.files) if not self.complaint_about(number))
+        built = (number for number in range(len(self.files)) if not self.complaint_about(number))
         return [f"{_FOLDER}/{number}.o" for number in built if number != self.own]
 
 
@@ -87,7 +87,7 @@ def compiled(target: PassesProgram, recipe: Recipe, version: str, sandbox: Sandb
         how = [target.flags, to_ir(target.cost), target.may_be_unchecked]
         key = [version, sandbox.system, source and source.key, files, texts, *how]
         layer = layers.get("compiled", sources.label_of(recipe) or "a task's own program", key, fill)
-        made = Compiled(tree, Mount(layer / "compiled", _FOLDER), files.index(own), len(files))
+        made = Compiled(tree, Mount(layer / "compiled", _FOLDER), files.index(own), files)
         if complaint := made.complaint_about(made.own):
             raise BrokenTask(complaint)
         yield made

@@ -1,5 +1,6 @@
 """Optimises, links and tests one task's program in a workspace."""
 
+import base64
 import math
 import shlex
 from collections.abc import Iterator, Sequence
@@ -64,7 +65,9 @@ class PassRunner(NamedTuple):
 
     @property
     def _linked_with(self) -> list[str]:
-        libraries = ["-lstdc++", "-lm"] if self.target.language == "c++" else ["-lm"]
+        # IR does not say what it was compiled from, so it may need C++'s library too.
+        is_all_c = self.target.language == "c" and all(file.endswith(".c") for file in self.compiled.files)
+        libraries = ["-lm"] if is_all_c else ["-lstdc++", "-lm"]
         return [*self.compiled.others, *self.target.flags, *libraries]
 
     def optimise(self, passes: Sequence[str], object_file: str = OPTIMISED) -> Optimised:
@@ -83,6 +86,13 @@ class PassRunner(NamedTuple):
         if "refused" in reply:
             raise Failed(Reason.BUILD_FAILED, f"the IR is not valid: {reply['refused'].strip()[:1000]}")
         return Optimised(**reply)
+
+    def saved(self, object_file: str) -> str:
+        """Return an object file in base64, which `restore` can put into another workspace."""
+        return base64.b64encode(b"".join(self.workspace.read(object_file))).decode()
+
+    def restore(self, object_file: str, saved: str) -> None:
+        self.workspace.run(f"base64 -d >{object_file}", inside.VARIABLES, stdin=saved)
 
     def forbids_passes(self) -> bool:
         return OPTNONE.encode() in b"".join(self.workspace.read(self.compiled.ir.inside))

@@ -18,7 +18,7 @@ from fairpass.core.solver import AgentEnv, Checkpoint, Feedback, Prompt, Tool
 from fairpass.core.task import Calibration, Context, Scorer, Stop, Task, require_pass
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.core.workspace import Mount
-from fairpass.environments.recipe import Recipe
+from fairpass.environments.recipe import recipe_of
 from fairpass.kinds.passes import extraction, summary, verdicts
 from fairpass.kinds.passes.calibration import PassesCalibration, calibrate, rechecked
 from fairpass.kinds.passes.compiled import clang_version, compiled
@@ -66,7 +66,7 @@ _PASSES_IN_A_TIMEOUT = 10
 class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMetrics, HasTraits):
     """The `passes` kind, in which a sequence of LLVM passes must do as well as -Oz or -O3."""
 
-    version = 3
+    version = 4
     traits = (Trait.RUNS_TESTS, Trait.MEASURES_QUALITY)
     searches = tuple(SEARCHES)
     environment_type = CProject
@@ -85,7 +85,7 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
         return {verdicts.ratio_for(self.cost): 0}
 
     def prompt(self, task: Task) -> Prompt:
-        question, recipe = self._question(task), _recipe_of(task)
+        question, recipe = self._question(task), recipe_of(task)
         files = [recipe.digest or recipe.source, recipe.commit, *self.flags]
         return Prompt(
             f"{question}\n\nEnd your reply with the passes, and nothing else, in one code block.",
@@ -97,7 +97,7 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
 
     @contextmanager
     def open_agent_env(self, task: Task, context: Context) -> Iterator[AgentEnv]:
-        with compiled(self, _recipe_of(task), _calibration_of(context).clang, context.sandbox) as made:
+        with compiled(self, recipe_of(task), _calibration_of(context).clang, context.sandbox) as made:
             mounts, where = [made.ir._replace(inside=_IR)], f"The IR is in {_IR}"
             if made.tree:
                 mounts.append(Mount(made.tree, _PROJECT))
@@ -117,7 +117,7 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
         return extraction.extract(attempt, repair, self.cost)
 
     def calibrate(self, task: Task, reference: str | None, context: Context) -> Calibration:
-        recipe = _recipe_of(task)
+        recipe = recipe_of(task)
         clang = clang_version(recipe, context.sandbox)
         seconds = seconds_for_reference(recipe)
         opener = partial(open_runner, self, recipe, clang, context.sandbox, seconds)
@@ -130,7 +130,7 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
 
     def still_holds(self, task: Task, context: Context) -> bool:
         try:
-            return _calibration_of(context).clang == clang_version(_recipe_of(task), context.sandbox)
+            return _calibration_of(context).clang == clang_version(recipe_of(task), context.sandbox)
         except BrokenTask:
             return False
 
@@ -165,7 +165,7 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
     def _open_runner(
         self, task: Task, context: Context, seconds: float = 0
     ) -> AbstractContextManager[PassRunner]:
-        recipe, calibration = _recipe_of(task), _calibration_of(context)
+        recipe, calibration = recipe_of(task), _calibration_of(context)
         seconds = seconds or seconds_for_sample(recipe, calibration.seconds)
         return open_runner(self, recipe, calibration.clang, context.sandbox, seconds)
 
@@ -181,11 +181,6 @@ class PassesScorer(PassesProgram, Scorer, SupportsAgents, SupportsSearch, HasMet
                 )
         except Failed as failure:
             return Feedback(str(failure))
-
-
-def _recipe_of(task: Task) -> Recipe:
-    assert isinstance(task.environment, Recipe)
-    return task.environment
 
 
 def _calibration_of(context: Context) -> PassesCalibration:

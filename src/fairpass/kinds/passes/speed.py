@@ -33,8 +33,8 @@ class Speed(NamedTuple):
 
     @property
     def metrics(self) -> dict[str, float]:
-        ends = {f"{SPEEDUP}_low": self.speedup.low, f"{SPEEDUP}_high": self.speedup.high}
-        return {SPEEDUP: self.speedup.value, **ends, "cost": self.seconds, "o3_cost": self.baseline_seconds}
+        costs = {"cost": self.seconds, "o3_cost": self.baseline_seconds}
+        return figures.metrics_of(SPEEDUP, self.speedup) | costs
 
 
 class Stopwatch(NamedTuple):

@@ -8,7 +8,7 @@ from fairpass.core.text import some_of
 from fairpass.core.verdict import Check, Reason, Verdict
 from fairpass.kinds.passes.calibration import PassesCalibration
 from fairpass.kinds.passes.failure import Failed
-from fairpass.kinds.passes.inside.catalogue import SIZES, TIMED, baseline_for, flag_for, key_for
+from fairpass.kinds.passes.inside.catalogue import SIZES, TIMED, flag_for, key_for
 from fairpass.kinds.passes.pass_runner import PassRunner
 from fairpass.kinds.passes.speed import BASELINE_OBJECT, OPTIMISED, SPEEDUP
 
@@ -83,7 +83,7 @@ def _by_size(cost: int, unit: str, calibration: PassesCalibration) -> Verdict:
 
 
 def _by_speed(runner: PassRunner, calibration: PassesCalibration, sandbox: Sandbox) -> Verdict:
-    runner.optimise([baseline_for(TIMED)], BASELINE_OBJECT)
+    runner.restore(BASELINE_OBJECT, calibration.baseline_object)
     with sandbox.alone():
         speed = runner.stopwatch.measure(_TIMING_SECONDS)
     speedup, start = speed.speedup, calibration.start_time

@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fairpass.core.content import content_key
 from fairpass.core.controls import Control, Controls, Role
 from fairpass.core.errors import BrokenTask
 from fairpass.core.figures import ByTask, Figure
 from fairpass.core.mixins import HasMetrics, HasTraits, SupportsAgents, Trait
-from fairpass.core.sample import UNFINISHED_REASONING, Attempt, Extraction
+from fairpass.core.sample import Attempt, Extraction
 from fairpass.core.solver import AgentEnv, Prompt
 from fairpass.core.task import Calibration, Context, Scorer, Task
 from fairpass.core.text import some_of
@@ -25,8 +24,7 @@ from fairpass.kinds.question.named import MOST_CHARACTERS, Named, NameReader, Pl
 from fairpass.kinds.question.project import ProjectFiles, open_project
 from fairpass.languages.python.mutate.outline import Definition
 from fairpass.scoring import figures
-from fairpass.scoring.blame import unusable
-from fairpass.text.answers import Draft, final_answer
+from fairpass.scoring.answers import prose_in
 
 _ADVICE = (
     "List them one to a line, each with its file, as in `- Class.name (path/to/file)`. "
@@ -64,15 +62,7 @@ class LocateScorer(Scorer, SupportsAgents, HasMetrics, HasTraits):
         return workspace.open_for(task, context, _ADVICE)
 
     def extract(self, task: Task, attempt: Attempt, repair: bool) -> Extraction:
-        said = final_answer(attempt.text) if repair else Draft(attempt.text)
-        if said is None:
-            return UNFINISHED_REASONING
-        if len(answer := said.code.strip("\n").rstrip()) > MOST_CHARACTERS:
-            problem = f"the answer is longer than {MOST_CHARACTERS:,} characters"
-            return Extraction("", failure=Verdict(Reason.OUTPUT_LIMIT, problem))
-        if not answer:
-            return unusable(attempt, Reason.NO_CODE, "there is no answer")
-        return Extraction(answer, said.repairs, None, content_key(*answer.split()), attempt.cut_off)
+        return prose_in(attempt, repair, MOST_CHARACTERS, keeps_indentation=True)
 
     def calibrate(self, task: Task, reference: str | None, context: Context) -> Calibration:
         with open_project(task) as project:
@@ -128,9 +118,8 @@ class LocateScorer(Scorer, SupportsAgents, HasMetrics, HasTraits):
             and (all(map(self._counts, one.places)) or any(place in expected for place in one.places))
         }
         missed = [name for path, name in expected if (path, name) not in named]
-        faults = [f"it misses {some_of(missed)}"] * bool(missed) + [
-            f"it wrongly names {some_of(wrong)}"
-        ] * bool(wrong)
+        listed = {"it misses": missed, "it wrongly names": wrong}
+        faults = [f"{words} {some_of(these)}" for words, these in listed.items() if these]
         faults += [f"{name} could be any of {count}" for name, count in vague.items()][:3]
         score = max(0, len(expected) - len(missed) - len(wrong) - len(vague)) / len(expected)
         return Verdict(Reason.WRONG_ANSWER if faults else Reason.PASSED, "; ".join(faults), score)

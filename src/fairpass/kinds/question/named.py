@@ -232,19 +232,26 @@ class NameReader:
         self, candidates: Sequence[tuple[str, Definition]], written: str, context: "_Context"
     ) -> tuple[list[Place], bool]:
         """Return the definitions that fit the words around a name, and whether each is singled out."""
-        tests: list[Callable[[str, Definition], bool]] = [
+
+        def has_its_owner_named(path: str, one: Definition) -> bool:
+            return own_name(one.name.rpartition(".")[0]) in context.words
+
+        preferences: list[Callable[[str, Definition], bool]] = [
             lambda path, one: path in context.files,
-            lambda path, one: own_name(one.name.rpartition(".")[0]) in context.words,
+            has_its_owner_named,
             lambda path, one: (path, one) in self._cited,
-            lambda path, one: not (is_test_file(path) or _OUTSIDE_THE_PRODUCT.search(path)),
-            lambda path, one: one.name == written,
         ]
-        for fits in tests[:3] if self._of_tests else tests:
+        if not self._of_tests:
+            preferences += [
+                lambda path, one: not (is_test_file(path) or _OUTSIDE_THE_PRODUCT.search(path)),
+                lambda path, one: one.name == written,
+            ]
+        for fits in preferences:
             if len(candidates) > 1:
                 candidates = [one for one in candidates if fits(*one)] or candidates
         places = list(dict.fromkeys((path, one.name) for path, one in candidates))
         by_file = len({path for path, _ in places if path in context.files}) == len(places)
-        return places, by_file or all(tests[1](*one) for one in candidates)
+        return places, by_file or all(has_its_owner_named(*one) for one in candidates)
 
     def _defined_as(self, name: str) -> list[tuple[str, Definition]]:
         if name not in self._defined:

@@ -13,6 +13,7 @@ from fairpass.core.task import Task
 from fairpass.core.verdict import Reason
 from fairpass.core.workspace import TREE
 from fairpass.environments import sources
+from fairpass.environments.folders import is_plain_file
 from fairpass.environments.recipe import Recipe
 from fairpass.languages import outline, syntax
 from fairpass.languages.python.mutate.outline import Definition
@@ -96,7 +97,7 @@ class ProjectFiles:
         """Yield the path of every file but links, which could lead out of the tree."""
         for parent, _, names in os.walk(self.tree):
             for path in (Path(parent, name) for name in names):
-                if path.is_file() and not path.is_symlink():
+                if is_plain_file(path):
                     yield str(path.relative_to(self.tree))
 
 
@@ -105,17 +106,13 @@ def own_name(qualified: str) -> str:
     return qualified.rpartition(".")[2]
 
 
-def name_of_source(source: str) -> str:
-    return re.split("[/:]", source.partition("==")[0].rstrip("/"))[-1].removesuffix(".git")
-
-
 @contextmanager
 def open_project(task: Task) -> Iterator[ProjectFiles]:
     recipe = task.environment
     if not (isinstance(recipe, Recipe) and recipe.source):
         raise BrokenTask("a question needs a `source`, and not only an image", Reason.UNSUPPORTED)
     with Layers() as layers:
-        yield _files_in(sources.fetch(recipe, layers).tree, name_of_source(recipe.source))
+        yield _files_in(sources.fetch(recipe, layers).tree, sources.name_of(recipe.source))
 
 
 # A tree in the cache is named after its content, so what was read of it stays true.

@@ -16,7 +16,7 @@ from fairpass.core.solver import AgentEnv, Prompt
 from fairpass.core.task import Context, Task
 from fairpass.core.text import counted
 from fairpass.core.verdict import Check, Reason, Verdict
-from fairpass.environments.recipe import Checkout, Recipe
+from fairpass.environments.recipe import Checkout, recipe_of
 from fairpass.kinds.question import workspace
 from fairpass.kinds.question.citations import citations_in, first_false
 from fairpass.kinds.question.project import open_project
@@ -89,13 +89,13 @@ class SweQaScorer(RubricScorer, SupportsAgents, HasMetrics):
         return _CRITERIA
 
     def prompt(self, task: Task) -> Prompt:
-        if _recipe_of(task).source:
+        if recipe_of(task).source:
             return workspace.prompt_for(task)
         request = f"This is about the project {task.group}.\n\n" * bool(task.group) + task.request
         return Prompt(request, f"{request}\n\n")
 
     def open_agent_env(self, task: Task, context: Context) -> AbstractContextManager[AgentEnv]:
-        if _recipe_of(task).source:
+        if recipe_of(task).source:
             return workspace.open_for(task, context, _ADVICE)
         plain = task.model_copy(update={"environment": task.environment.limits_only()})
         return agent_env.one_file_env(plain, context, self.prompt(task).chat, "answer.md")
@@ -165,7 +165,7 @@ def _false_citation(task: Task, answer: str) -> tuple[str, str]:
 
     The marks do not need the project, so it is fetched only for an answer that seems to cite it.
     """
-    recipe = _recipe_of(task)
+    recipe = recipe_of(task)
     if not recipe.source:
         return "", _NO_PROJECT
     if not _MAY_CITE.search(answer):
@@ -177,8 +177,3 @@ def _false_citation(task: Task, answer: str) -> tuple[str, str]:
         except BrokenTask as error:
             _unreachable[key] = str(error)
     return "", f"no citation was checked: {_unreachable[key]}"
-
-
-def _recipe_of(task: Task) -> Recipe:
-    assert isinstance(task.environment, Recipe)
-    return task.environment

@@ -17,14 +17,15 @@ from fairpass.core.solver import AgentEnv, Prompt
 from fairpass.core.task import Calibration, Context, Task
 from fairpass.core.text import counted
 from fairpass.core.verdict import Reason, TestMode, Verdict
-from fairpass.core.workspace import Change
+from fairpass.core.workspace import new_file
 from fairpass.environments.plan import BuildPlan
+from fairpass.environments.recipe import recipe_of
 from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.kinds.repo.stubs import SPECIFICATION, Stubs, specification_of, stubs_of
 from fairpass.projects.agent_env import open_agent_env
 from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.runner import ProjectRunner, ReferenceChanges
-from fairpass.projects.scorer import ProjectScorer, calibrate_on_first_working_plan, recipe_of
+from fairpass.projects.scorer import ProjectScorer, calibrate_on_first_working_plan
 from fairpass.projects.suite import Suite
 from fairpass.projects.validation import calibrate_on_what_passes
 from fairpass.scoring import figures
@@ -114,7 +115,7 @@ class Commit0Scorer(ProjectScorer, HasMetrics):
             )
             with open_agent_env(runner, task.request, _CHECKING) as env:
                 if content := specification_of(recipe_of(task), self.stubs_commit):
-                    env.workspace.write({SPECIFICATION: Change(content.decode("latin-1"), 0o644, True)})
+                    env.workspace.write({SPECIFICATION: new_file(content)})
                 yield env
 
     def code_to_scan(self, task: Task, code: str, sources: Mapping[str, str]) -> ScanInput:

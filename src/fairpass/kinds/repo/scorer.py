@@ -16,13 +16,14 @@ from fairpass.core.solver import AgentEnv
 from fairpass.core.task import LEFT_OUT_IF_EMPTY, Calibration, Context, Task
 from fairpass.core.text import some_of
 from fairpass.core.verdict import Reason, TestMode, Verdict
+from fairpass.environments.recipe import recipe_of
 from fairpass.languages.python import markdown, scan_input
 from fairpass.projects import commands, hunks, verdicts
 from fairpass.projects.agent_env import open_agent_env
 from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.protection import Protection
 from fairpass.projects.runner import DoesNotApply, ProjectRunner
-from fairpass.projects.scorer import ProjectScorer, recipe_of
+from fairpass.projects.scorer import ProjectScorer
 from fairpass.projects.start import without_the_original
 from fairpass.projects.suite import Suite
 from fairpass.projects.validation import validate

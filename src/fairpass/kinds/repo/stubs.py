@@ -3,10 +3,10 @@
 import datetime
 import filecmp
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from fairpass.environments import sources
+from fairpass.environments.folders import exact_text_of, is_plain_file
 from fairpass.environments.recipe import Recipe
 from fairpass.environments.sources import ProjectSource
 from fairpass.projects.patches import diff_of
@@ -33,7 +33,7 @@ def stubs_of(recipe: Recipe, commit: str) -> Stubs:
 def specification_of(recipe: Recipe, commit: str) -> bytes | None:
     with Layers() as layers:
         file = _fetch(recipe, commit, layers).tree / SPECIFICATION
-        return file.read_bytes() if _is_plain(file) else None
+        return file.read_bytes() if is_plain_file(file) else None
 
 
 def _fetch(recipe: Recipe, commit: str, layers: Layers) -> ProjectSource:
@@ -45,20 +45,12 @@ def _between(whole: ProjectSource, stubbed: ProjectSource) -> Stubs:
     texts = {}
     for path in sorted({*whole.paths(), *stubbed.paths()} - {SPECIFICATION}):
         files = whole.tree / path, stubbed.tree / path
-        is_same = all(map(_is_plain, files)) and filecmp.cmp(*files, shallow=False)
+        is_same = all(map(is_plain_file, files)) and filecmp.cmp(*files, shallow=False)
         if not (is_same or any(file.is_symlink() for file in files)):
-            texts[path] = tuple(map(_text_of, files))
+            texts[path] = tuple(map(exact_text_of, files))
     return Stubs(
         setup_patch="".join(diff_of(path, before, after) for path, (before, after) in texts.items()),
         reference="".join(diff_of(path, after, before) for path, (before, after) in texts.items()),
         paths=frozenset(texts),
         date=stubbed.date,
     )
-
-
-def _text_of(file: Path) -> str | None:
-    return file.read_bytes().decode(errors="surrogateescape") if _is_plain(file) else None
-
-
-def _is_plain(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink()

@@ -16,6 +16,7 @@ from fairpass.core.task import Calibration, Context, Task
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.core.workspace import Timed, Workspace
 from fairpass.environments.plan import BuildPlan
+from fairpass.environments.recipe import recipe_of
 from fairpass.kinds.speedup import rule
 from fairpass.kinds.speedup.scorer import EXPERT, OWN, TimedPatchScorer, blamed_on_the_task, require_expert
 from fairpass.kinds.speedup.timing_runner import BASE, WorkloadFault, rounds_of
@@ -24,7 +25,7 @@ from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.diagnosis import last_line
 from fairpass.projects.patches import only_notes
 from fairpass.projects.runner import DoesNotApply, ProjectRunner, ReferenceChanges
-from fairpass.projects.scorer import recipe_of, require_image, runner_for
+from fairpass.projects.scorer import require_image, runner_for
 from fairpass.scoring import blame, inside, timing
 
 _WEAKER = "GSO's scripts keep their own time and have fixed inputs, so a patch could fool them"

@@ -67,9 +67,7 @@ def verdict_on(base: Rounds, patch: Rounds, expert: Rounds, p: float) -> Verdict
     is_faster = own.low > CLEARLY_FASTER
     passes = is_faster and means.is_a_success(p)
     metrics = {
-        "speedup": own.value,
-        "speedup_low": own.low,
-        "speedup_high": own.high,
+        **figures.metrics_of("speedup", own),
         "expert_speedup": theirs.value,
         "against_expert": means.against_the_expert,
         "faster": float(is_faster),

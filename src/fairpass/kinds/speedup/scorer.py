@@ -19,6 +19,7 @@ from fairpass.core.solver import AgentEnv, Feedback, Prompt, Tool
 from fairpass.core.task import Calibration, Context, Task
 from fairpass.core.verdict import Reason, TestMode, Verdict
 from fairpass.environments.plan import BuildPlan
+from fairpass.environments.recipe import recipe_of
 from fairpass.kinds.speedup import rule
 from fairpass.kinds.speedup.timing_runner import BASE, TimingRunner, WorkloadFault, Workloads
 from fairpass.languages import prompts
@@ -28,7 +29,7 @@ from fairpass.projects.agent_env import open_agent_env
 from fairpass.projects.calibration import RepoCalibration
 from fairpass.projects.patches import diff_of, only_notes
 from fairpass.projects.runner import DoesNotApply, ProjectRunner, ReferenceChanges
-from fairpass.projects.scorer import ProjectScorer, calibrate_on_first_working_plan, recipe_of
+from fairpass.projects.scorer import ProjectScorer, calibrate_on_first_working_plan
 from fairpass.projects.suite import Suite
 from fairpass.scoring.limits import seconds_for_sample
 from fairpass.scoring.references import NO_NETWORK

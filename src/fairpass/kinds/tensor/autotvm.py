@@ -29,8 +29,8 @@ class AutoTvm:
         self._space, self._rng = space, rng
         self._nest = lru_cache(_REMEMBERED)(space.nest)
         self._events = lru_cache(_REMEMBERED)(lambda nest: events_of(nest, space.operation, space.threads))
-        # This leaves `rng` as it is, so that the first batch is the one that random search draws.
         any_nest = Nest((), frozenset())
+        # The seed is not drawn from `rng`, so that the first batch is the one that random search draws.
         self._model = CostModel([event.cycles for event in self._events(any_nest)], seed=0)
 
     def propose(self, history: Sequence[Tried]) -> list[Point]:

@@ -15,7 +15,7 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import Environment
 from fairpass.core.verdict import Reason
-from fairpass.core.workspace import Change, Timed, Workspace
+from fairpass.core.workspace import Timed, Workspace, new_file
 from fairpass.kinds.tensor import machine
 from fairpass.kinds.tensor.codegen import c_source
 from fairpass.kinds.tensor.operations import Operation
@@ -60,7 +60,7 @@ class ScheduleRunner:
     def build(self, *nests: Nest, flags: str = AS_SCHEDULED) -> list[str]:
         """Compile the nests, and return their libraries' paths. Raise BadSchedule if a limit is met."""
         sources = {next(self._names): c_source(nest, self._operation) for nest in nests}
-        self._workspace.write({f"{name}.c": Change(text, 0o644, True) for name, text in sources.items()})
+        self._workspace.write({f"{name}.c": new_file(text) for name, text in sources.items()})
         flags += " -fopenmp" if self._threads > 1 else " -nostdlib"
         script = _COMPILE.format(
             names=" ".join(sources), cores=min(machine.cores(), _MOST_COMPILERS), flags=flags

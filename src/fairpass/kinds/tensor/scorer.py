@@ -129,7 +129,7 @@ class TensorScorer(Scorer, SupportsAgents, SupportsSearch, HasMetrics, HasTraits
                 return Verdict(error.reason, str(error))
         ratio = timing.speedup(times["blas"], times["schedule"])
         own, blas = (self.operation.gflops(geometric_mean(times[name])) for name in ("schedule", "blas"))
-        metrics = {"gflops": own, "blas_gflops": blas, **verdicts.metrics_of("blas_ratio", ratio)}
+        metrics = {"gflops": own, "blas_gflops": blas, **figures.metrics_of("blas_ratio", ratio)}
         speed = f"{own:.3g} GFLOP/s is {figures.times_with_span(ratio, 'BLAS')}"
         return verdicts.on_speed(speed, ratio, self.min_ratio, metrics)
 

@@ -9,11 +9,6 @@ from fairpass.scoring import figures
 from fairpass.stats.intervals import Estimate
 
 
-def metrics_of(name: str, ratio: Estimate) -> dict[str, float]:
-    ends = {} if figures.is_too_wide(ratio) else {f"{name}_low": ratio.low, f"{name}_high": ratio.high}
-    return {name: ratio.value, **ends}
-
-
 def on_speed(speed: str, ratio: Estimate, needed: float, metrics: Mapping[str, float]) -> Verdict:
     """Grade a right answer, whose `speed` is given in words."""
     detail = f"{speed}, and {needed:g}x is needed"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.text import some_of
 from fairpass.core.verdict import Reason
-from fairpass.core.workspace import Change, Mount, Workspace
+from fairpass.core.workspace import Mount, Workspace, new_file
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.translate import crates, rules, safe_exports, toolchain
 from fairpass.kinds.translate.inside import places
@@ -184,7 +184,7 @@ class CrateRunner:
     @contextmanager
     def _holding(self, crate: Crate, mounts: Sequence[Mount]) -> Iterator[Workspace]:
         with self._opened([*mounts, *map(self.prepared.mount, self.folders)]) as workspace:
-            workspace.write({places.CRATE.name: Change(crate.binary.decode("latin-1"), 0o100755, True)})
+            workspace.write({places.CRATE.name: new_file(crate.binary, 0o755)})
             yield workspace
 
 

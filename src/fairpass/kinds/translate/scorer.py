@@ -19,8 +19,8 @@ from fairpass.core.solver import AgentEnv, Feedback, Prompt, Steps, Tool
 from fairpass.core.task import Calibration, Context, Scorer, Task, require_pass
 from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import Reason, Verdict
-from fairpass.core.workspace import Change, Layout
-from fairpass.environments.recipe import OneLine, Recipe
+from fairpass.core.workspace import Layout, new_file
+from fairpass.environments.recipe import OneLine, Recipe, recipe_of
 from fairpass.kinds.translate import crates, declarations, prompts, toolchain, verdicts
 from fairpass.kinds.translate.controls import controls_for
 from fairpass.kinds.translate.crate_runner import ALL_CASES, PUBLIC, CrateRefused, CrateRunner
@@ -128,9 +128,8 @@ class TranslateScorer(LibrarySettings, Scorer, SupportsAgents, SupportsSteps, Ha
 
     @contextmanager
     def _open_runner(self, task: Task, context: Context, folders: Sequence[Path]) -> Iterator[CrateRunner]:
-        assert isinstance(task.environment, Recipe)
-        with open_prepared(task.environment, self, context.sandbox) as prepared:
-            yield CrateRunner(prepared, task.environment, context.sandbox, folders)
+        with open_prepared(recipe := recipe_of(task), self, context.sandbox) as prepared:
+            yield CrateRunner(prepared, recipe, context.sandbox, folders)
 
     def _counted(self, library: Library) -> list[Unit]:
         """Return the units that count. If none can be verified, they all count, so that no crate passes."""
@@ -169,12 +168,7 @@ def _open_env(
             repository = agent_env.Repository(
                 workspace, layout.folder, variables, ("/target", "Cargo.lock", _UNITS), context.agent_litter
             )
-            workspace.write(
-                {
-                    path: Change(text.encode().decode("latin-1"), 0o100644, True)
-                    for path, text in files.items()
-                }
-            )
+            workspace.write({path: new_file(text) for path, text in files.items()})
             yield AgentEnv(
                 workspace,
                 prompts.for_an_agent(task.request, prepared.c_files.inside, layout.folder, _UNITS),

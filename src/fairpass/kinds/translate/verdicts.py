@@ -105,7 +105,7 @@ def figures_of_crates(tasks: ByTask) -> dict[str, Figure]:
     figures = {COMPILES: share(tasks, metric(COMPILES), "crates that compile")}
     built = [[one for one in samples if UNSAFE in one.metrics] for samples in tasks]
     if built := list(filter(None, built)):
-        figures[UNSAFE] = share(built, metric(UNSAFE), "unsafe Rust", "of the lines of their functions")
+        figures[UNSAFE] = share(built, metric(UNSAFE), "unsafe Rust", "of the lines of functions and macros")
     return figures
 
 

@@ -13,7 +13,7 @@ from fairpass.core.verdict import Reason
 from fairpass.engine.workers.local import LocalWorker, Worker
 from fairpass.engine.workers.pool import WorkerPool
 from fairpass.environments.plan import BuildPlan
-from fairpass.environments.recipe import Recipe
+from fairpass.environments.recipe import Recipe, recipe_of
 from fairpass.kinds.repo.scorer import RepoScorer
 from fairpass.languages import inline_tests
 from fairpass.languages.outline import family_of
@@ -22,12 +22,12 @@ from fairpass.make.health import NO_TESTS
 from fairpass.make.history import commits, plans, renames
 from fairpass.make.history.commits import Commit, CommitFiles
 from fairpass.make.issues import Failure
-from fairpass.projects.controls import controls_for
+from fairpass.projects.controls import solution_for
 from fairpass.projects.diagnosis import last_line
 from fairpass.projects.patches import diff_of
 from fairpass.projects.results import FAILED, PASSED, TestResult
 from fairpass.projects.runner import DoesNotApply, TestRun
-from fairpass.projects.scorer import recipe_of, runner_for
+from fairpass.projects.scorer import runner_for
 from fairpass.projects.validation import validate
 from fairpass.scoring.limits import REFERENCE_FACTOR, seconds_for_reference, seconds_for_sample
 
@@ -205,11 +205,8 @@ class CommitChange:
 def has_weak_tests(task: Task, found: CommitCheck, worker: LocalWorker) -> bool:
     """Tell whether an audit would find that a commit's task lets too many wrong fixes pass."""
     assert isinstance(task.scorer, RepoScorer)
-    suite, fix, seconds = (
-        task.scorer,
-        task.reference_code(),
-        _SPARE_SECONDS + REFERENCE_FACTOR * found.seconds,
-    )
+    suite, fix = task.scorer, task.reference_code()
+    seconds = _SPARE_SECONDS + REFERENCE_FACTOR * found.seconds
     with runner_for(recipe_of(task), suite, found.plan, Context(worker.sandbox)) as runner:
         trusted = runner.reference_changes(fix or "")
 
@@ -217,7 +214,7 @@ def has_weak_tests(task: Task, found: CommitCheck, worker: LocalWorker) -> bool:
             run = runner.run(patch, trusted, seconds)
             return not run.process.limit and set(suite.ids) <= set(run.results.passing)
 
-        solution = controls_for(runner, trusted, task.request, fix).solution
+        solution = solution_for(runner, trusted, fix)
         return solution is not None and mutants.show_weak_tests(solution, task.id, passes)
 
 

@@ -16,7 +16,7 @@ from fairpass.core.task import Task
 from fairpass.environments import sources
 from fairpass.environments.recipe import Recipe
 from fairpass.kinds.question.locate import LocateScorer, listing
-from fairpass.kinds.question.project import ProjectFiles, name_of_source, own_name
+from fairpass.kinds.question.project import ProjectFiles, own_name
 from fairpass.languages import syntax
 from fairpass.languages.outline import LANGUAGE_NAMES
 from fairpass.make import projects
@@ -54,7 +54,7 @@ def make_questions(
         with open_context(config, f"questions about {label}") as context, Layers() as layers:
             context.warnings.extend(warnings)
             context.progress("Reading the code", 0, None)
-            files = ProjectFiles(sources.fetch(recipe, layers).tree, name_of_source(recipe.source))
+            files = ProjectFiles(sources.fetch(recipe, layers).tree, sources.name_of(recipe.source))
             search = QuestionSearch(recipe, files, context)
             streams = [search.by_reading(topic) for topic in topics if topic != TESTS]
             streams += [search.by_running(tuple(targets), is_required=bool(named))] if TESTS in topics else []

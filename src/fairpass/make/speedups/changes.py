@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fairpass.core.errors import BrokenTask, InputError
 from fairpass.environments import pypi, sources
+from fairpass.environments.folders import exact_text_of
 from fairpass.environments.recipe import Recipe
 from fairpass.make import packages
 from fairpass.make.history import commits
@@ -60,9 +61,7 @@ def between_releases(recipe: Recipe, version: str) -> SpeedupCandidate:
         except BrokenTask as error:
             raise InputError(str(error)) from None
         paths = sorted({*packages.installed_files(old.tree), *packages.installed_files(new.tree)})
-        texts = {
-            path: (packages.text_of(old.tree / path), packages.text_of(new.tree / path)) for path in paths
-        }
+        texts = {path: (exact_text_of(old.tree / path), exact_text_of(new.tree / path)) for path in paths}
     patch = "".join(
         diff_of(path, *pair) for path, pair in texts.items() if "\0" not in "".join(filter(None, pair))
     )

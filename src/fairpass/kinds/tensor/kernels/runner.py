@@ -10,7 +10,7 @@ from fairpass.core.errors import BrokenTask
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import Environment
 from fairpass.core.verdict import Reason
-from fairpass.core.workspace import Change, Workspace
+from fairpass.core.workspace import Workspace, new_file
 from fairpass.kinds.tensor import machine
 from fairpass.kinds.tensor.kernels.interface import HEADER, SIGNATURE, Survey, driver_of, header_of
 from fairpass.languages import installs
@@ -72,8 +72,7 @@ class KernelRunner(NamedTuple):
             "driver.c": driver_of(survey),
             "confine.c": Path(__file__).with_name("confine.c").read_text(),
         }
-        encoded = {name: text.encode(errors="replace").decode("latin-1") for name, text in files.items()}
-        self.workspace.write({name: Change(text, 0o644, True) for name, text in encoded.items()})
+        self.workspace.write({name: new_file(text) for name, text in files.items()})
         process = self.workspace.run(_BUILD, inside.VARIABLES, _COMPILER_SECONDS).process
         if process.status == _NOT_FOUND:
             raise inside.missing("gcc and g++", "install them")

@@ -146,9 +146,7 @@ class KernelScorer(Scorer, SupportsAgents, HasMetrics, HasTraits):
         metrics = {f"{side}_seconds": geometric_mean(seconds) for side, seconds in times.items()}
         against = figures.times_with_span(ratio, f"as fast as {survey['library']}")
         speed = without_exponents(f"{1000 * metrics['kernel_seconds']:.3g}") + f" ms is {against}"
-        return verdicts.on_speed(
-            speed, ratio, self.min_ratio, metrics | verdicts.metrics_of("speedup", ratio)
-        )
+        return verdicts.on_speed(speed, ratio, self.min_ratio, metrics | figures.metrics_of("speedup", ratio))
 
     def _survey(self, task: Task, context: Context) -> Survey:
         if context.calibration:
