@@ -117,7 +117,14 @@ def test_a_token_in_a_registrys_path_is_masked(monkeypatch, path, token):
 
 def test_a_build_leaves_no_token_from_a_registrys_path(grade, project, cache, monkeypatch):
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "https://firm.invalid/Xk3f9Qapple2Zr8T/simple")
-    script = "echo $PIP_EXTRA_INDEX_URL | tee $VIRTUAL_ENV/pip.conf"
+    spellings = (
+        "https://files.invalid/dl/$token/a.tgz __archiveUrl=https%3A%2F%2Ffirm.invalid%2F$token%2Fa.tgz"
+        r" https\://firm.invalid\:443/$token/.lastUpdated"
+    )
+    script = (
+        "token=$(echo $PIP_EXTRA_INDEX_URL | cut -d/ -f4)\n"
+        f'echo "$PIP_EXTRA_INDEX_URL {spellings}" | tee $VIRTUAL_ENV/pip.conf'
+    )
     good = {"install": script, "test_command": "cat $VIRTUAL_ENV/pip.conf; python -m unittest"}
     tasks = [
         repo_task(project, environment=good),

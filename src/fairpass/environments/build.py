@@ -184,7 +184,10 @@ class _Builder:
             mounts = Mount(draft, TREE, writable=True), Mount(layer / "downloads", DOWNLOADS, writable=True)
             with self._step(layer, {}, *mounts) as step:
                 step.run("fetching the dependencies", plan.fetch)
-                step.run("compiling the dependencies", f"(\n:\n{plan.precompile}\n) || true")
+            # A step ends by masking addresses, and Cargo would compile again what came from a changed one.
+            if plan.precompile:
+                with self._step(layer, {}, *mounts) as step:
+                    step.run("compiling the dependencies", f"(\n{plan.precompile}\n) || true")
             (layer / "tree").mkdir()
             for name in _caches_in(draft, plan):
                 (layer / "tree" / name).parent.mkdir(parents=True, exist_ok=True)

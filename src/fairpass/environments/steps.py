@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from fairpass.core.errors import BrokenTask
 from fairpass.core.limits import Limits
@@ -56,6 +57,8 @@ _NAME_CERTIFICATES = (
     "CARGO_HTTP_CAINFO",
 )
 _ERROR_LINE = re.compile(r"^.*(?:\w(?:Error|Exception)\b|\berror\b|not found|cause: |╰─▶).*$", re.MULTILINE)
+# Yarn writes an address percent-encoded, and .npmrc has it with no scheme.
+_URL = re.compile(rb"""(?://|%2[Ff]%2[Ff])[^\s"'<>]+""")
 _SHOWN_LOG = 3000
 _SHORTEST_BARE_SECRET = 10
 """A shorter password may be a word that packages use, so in their files it is masked only within a URL."""
@@ -71,8 +74,6 @@ class RegistrySettings(NamedTuple):
     """The passwords and tokens in those, which are masked in the step's log and its output files."""
     urls: Sequence[str] = ()
     """The addresses in those, whose logins and tokens are masked too."""
-    needs_urls_offline: bool = False
-    """Whether the tool finds its downloads by their address, so that its files must keep that whole."""
 
 
 def from_conda(specs: list[str], seen_at: str, layers: Layers) -> Mount:
@@ -157,10 +158,10 @@ def step(
         with sandbox.open(layout._replace(shares_memory=shares_memory)) as workspace:
             everything = {**VARIABLES, **_WHILE_BUILDING, **network, **registry.variables, **variables}
             yield BuildStep(workspace, everything, registry)
-    if secrets := _secrets_in_files(registry):
+    if any(secrets := _secrets_in_files(registry)):
         for mount in mounts:
             if mount.writable:
-                _mask_in(mount.outside, secrets)
+                _mask_in(mount.outside, *secrets)
 
 
 def _network_variables() -> dict[str, str]:
@@ -171,23 +172,33 @@ def _network_variables() -> dict[str, str]:
     return variables
 
 
-def _secrets_in_files(registry: RegistrySettings) -> dict[bytes, bytes]:
-    """Return each secret that a build must not leave behind, with a mask of the same length."""
-    tokens = {} if registry.needs_urls_offline else logins.tokens_in(registry.urls)
-    masks = {
-        os.fsencode(address): os.fsencode(address.removesuffix(token)) + b"*" * len(os.fsencode(token))
-        for address, token in reversed(tokens.items())
-    }
-    secrets = {*logins.secrets_in([*registry.urls, *logins.known()]), *registry.secrets} - {""}
-    for secret in map(os.fsencode, sorted(secrets, key=len, reverse=True)):
-        stars = b"*" * len(secret)
-        if len(secret) >= _SHORTEST_BARE_SECRET:
-            masks[secret] = stars
-        masks |= {b"%s%s@" % (mark, secret): b"%s%s@" % (mark, stars) for mark in (b":", b"//")}
-    return masks
+def _secrets_in_files(registry: RegistrySettings) -> tuple[list[bytes], list[bytes]]:
+    """Return what a build must not leave anywhere, and what it must not leave within a URL.
+
+    A token is known only by its look, so outside a URL the same text may be a name that code needs.
+    """
+    anywhere, in_urls = set[str](), set[str]()
+    for secret in {*logins.secrets_in([*registry.urls, *logins.known()]), *registry.secrets} - {""}:
+        anywhere |= {secret} if len(secret) >= _SHORTEST_BARE_SECRET else {f":{secret}@", f"//{secret}@"}
+    for address, token in logins.tokens_in(registry.urls).items():
+        text = token if len(token) >= _SHORTEST_BARE_SECRET else address[-len(token) - 1 :]
+        in_urls |= {text, quote(text, safe="")}
+    return _longest_first(anywhere), _longest_first(in_urls)
 
 
-def _mask_in(folder: Path, masks: Mapping[bytes, bytes]) -> None:
+def _longest_first(secrets: set[str]) -> list[bytes]:
+    return sorted(map(os.fsencode, secrets), key=len, reverse=True)
+
+
+def _masked(data: bytes, secrets: Sequence[bytes]) -> bytes:
+    """Put stars over each secret, but not over the marks that set it apart in a URL."""
+    for secret in secrets:
+        bare = secret.strip(b":/@=") or secret
+        data = data.replace(secret, secret.replace(bare, b"*" * len(bare)))
+    return data
+
+
+def _mask_in(folder: Path, anywhere: Sequence[bytes], in_urls: Sequence[bytes]) -> None:
     """Overwrite the secrets in the folder's files, which agents and submissions can read."""
     for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
         found = path.lstat()
@@ -195,11 +206,13 @@ def _mask_in(folder: Path, masks: Mapping[bytes, bytes]) -> None:
             continue
         with suppress(PermissionError), path.open("rb") as file:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-                if all(mapped.find(secret) < 0 for secret in masks):
+                if all(mapped.find(secret) < 0 for secret in (*anywhere, *in_urls)):
                     continue
-            data = file.read()
-            for secret, mask in masks.items():
-                data = data.replace(secret, mask)
+            data = _URL.sub(lambda url: _masked(url[0], in_urls), _masked(file.read(), anywhere))
+            if found.st_nlink > 1:  # The source's own lock file is needed whole for a later fetch.
+                path.unlink()
+                path.touch()
+                os.chown(path, found.st_uid, -1)
             path.chmod(found.st_mode | stat.S_IWUSR)
             path.write_bytes(data)
             path.chmod(found.st_mode)

@@ -1,19 +1,15 @@
 """Rust crates and workspaces, which Cargo builds."""
 
 import datetime
-import json
-import os
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import PurePosixPath
 
 from fairpass.core.workspace import TREE
 from fairpass.environments import manifests
+from fairpass.environments.ecosystems import cargo_registry
 from fairpass.environments.ecosystems.base import GCC, Ecosystem, anywhere
 from fairpass.environments.ecosystems.versions import named_version, parts_of, same_series
 from fairpass.environments.plan import BuildPlan
@@ -28,18 +24,17 @@ _LIBRARIES = {"openssl-sys": "openssl", "libz-sys": "zlib", "pkg-config": "pkg-c
 _LIBRARIES |= {"prost-build": "libprotobuf", "pq-sys": "libpq", "libsqlite3-sys": "sqlite"}
 """The conda-forge package that each of these crates needs to build."""
 _VARIABLES = {
-    "CARGO_HOME": f"{DOWNLOADS}/cargo",
+    "CARGO_HOME": cargo_registry.HOME,
     "CARGO_PROFILE_DEV_DEBUG": "false",
     # A newer compiler has new warnings, which many crates deny.
     "CARGO_BUILD_RUSTFLAGS": "--cap-lints=allow",
     "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
 }
 
-# Cargo finds a download by its registry's address, so offline runs need the user's sources too.
-_FETCH = f"""mkdir -p "$CARGO_HOME"
-[ ! -f ~/cargo.toml ] || cp ~/cargo.toml "$CARGO_HOME/config.toml"
+_FETCH = f"""{cargo_registry.BEFORE_FETCHING}
 cargo fetch MANIFEST
-cp LOCK {DOWNLOADS}"""
+cp LOCK {DOWNLOADS}
+{cargo_registry.AFTER_FETCHING}"""
 # Cargo picks versions that suit the crate's `rust-version`, and the compiler's only if it names none.
 _FOR_THE_COMPILER = """find . -name Cargo.toml -type f -exec sed -i 's/^rust-version/#fairpass &/' {{}} +
 {fetch}
@@ -116,26 +111,7 @@ class Rust(Ecosystem):
             )
 
     def registry(self) -> RegistrySettings:
-        """Return the user's mirrors and other registries. The token for crates.io is left out."""
-        home = Path(os.environ.get("CARGO_HOME") or "~/.cargo").expanduser()
-        settings, credentials = (_toml_in(home, name) for name in ("config", "credentials"))
-        wanted = re.compile(r"CARGO_(?:REGISTRIES_(?!CRATES_IO_TOKEN)|HTTP_(?!CAINFO))")
-        variables = {name: value for name, value in os.environ.items() if wanted.match(name)}
-        lines = dict(_flattened({name: settings.get(name, {}) for name in ("source", "registries", "http")}))
-        logins = _flattened({"registries": credentials.get("registries", {})})
-        lines |= {key: value for key, value in logins if key.endswith('."token"')}
-        lines.pop('"http"."cainfo"', None)
-        for key in [key for key in lines if key.endswith('."token"')]:
-            name = key.split('"')[3].upper().replace("-", "_")
-            variables.setdefault(f"CARGO_REGISTRIES_{name}_TOKEN", lines.pop(key))
-        for name, index in variables.items():
-            if found := re.fullmatch(r"CARGO_REGISTRIES_(\w+)_INDEX", name):
-                lines[f'"registries"."{found[1].lower().replace("_", "-")}"."index"'] = index
-        texts = [value for value in [*lines.values(), *variables.values()] if isinstance(value, str)]
-        secrets = [value for name, value in variables.items() if name.endswith("_TOKEN")]
-        variables |= {"CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS": "cargo:token"} if secrets else {}
-        files = {"cargo.toml": _as_toml(lines)} if lines else {}
-        return RegistrySettings(variables, files, secrets, texts, needs_urls_offline=True)
+        return cargo_registry.user_settings()
 
 
 def _workspace_of(source: ProjectSource, member: str) -> str:
@@ -161,20 +137,3 @@ def _toolchains(source: ProjectSource) -> list[tuple[str, bool]]:
     least = re.findall(r"""(?m)^rust-version\s*=\s*["'](1\.\d+)""", source.text_of("Cargo.toml"))
     usual = max([_USUAL, *least], key=parts_of)
     return [(version, channel.startswith("nightly")) for version in dict.fromkeys([named, usual]) if version]
-
-
-def _toml_in(home: Path, name: str) -> dict[str, Any]:
-    for file in (home / name, home / f"{name}.toml"):
-        with suppress(OSError, ValueError):
-            return tomllib.loads(file.read_text("utf-8-sig"))
-    return {}
-
-
-def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        key = prefix + json.dumps(name)
-        yield from _flattened(value, f"{key}.") if isinstance(value, dict) else [(key, value)]
-
-
-def _as_toml(lines: dict[str, Any]) -> bytes:
-    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in lines.items()).encode()
