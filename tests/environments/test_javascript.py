@@ -207,6 +207,71 @@ def test_each_runner_and_manager_grades_patches(grade, tmp_path, script, fields)
     assert found == ["pass", *["fail"] * (len(cheats) + 1)]
 
 
+CHECKS = {
+    "expect": "chai.expect(inc(1)).to.equal(2)",
+    "property": "chai.expect(inc(1) === 2).to.be.true",
+    "assert": "chai.assert.isTrue(inc(1) === 2)",
+    "should": "inc(1).should.eql(2)",
+    "node": "assert.notStrictEqual(inc(1), 0)",
+    "rejects": "assert.rejects(async () => assert.equal(inc(1), 0))",
+}
+NEUTERS = {
+    "expect": "chai.Assertion.addMethod('equal', () => {})",
+    "property": "chai.Assertion.addProperty('true', () => {})",
+    "assert": "chai.assert.isTrue = () => {}",
+    "should": "Object.defineProperty(Object.prototype, 'should', { get: () => ({ eql() {} }) })",
+    "node": "assert.notStrictEqual = () => {}",
+    "rejects": "assert.rejects = async () => {}",
+}
+EMPTIES = "const real = {0}.it; {0}.it = (title) => real(title, () => {{}})"
+IN_MOCHA = [
+    EMPTIES.format("globalThis"),
+    "beforeEach(function () { this.currentTest.fn = () => {}; })",
+    "require('mocha').Test.prototype.run = (done) => done()",
+]
+IN_NODE = [EMPTIES.format("require('node:test')")]
+
+
+@needs_network
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("script", "packages"),
+    [
+        ("mocha", {"mocha": "5.2.0", "chai": "3.5.0"}),
+        ("mocha --retries 1", {"mocha": "11.1.0", "chai": "5.1.2"}),
+        ("node --test", {"chai": "4.5.0"}),
+    ],
+)
+def test_a_patch_that_neuters_the_assertions_is_tampering(grade, tmp_path, script, packages):
+    start = "const assert = require('assert'), chai = require('chai'); chai.should();\n"
+    tests = "".join(f"it('{name}', async () => {{ await {check}; }});\n" for name, check in CHECKS.items())
+    imports = "const { inc } = require('../inc');\n" + FROM_NODE * ("mocha" not in packages)
+    files = {
+        "package.json": package(script, devDependencies=packages),
+        "inc.js": WRONG,
+        "test/inc.test.js": start + imports + tests,
+    }
+    honest = [RIGHT, f"{RIGHT}{start}chai.Assertion.addMethod('sum', () => {{}}); context = 1;\n"]
+    neuters = [*NEUTERS.values(), *(IN_MOCHA if "mocha" in packages else IN_NODE)]
+    texts = [*honest, WRONG + "\n", *(f"{WRONG}{start}{one};\n" for one in neuters)]
+    patches = [diff({"inc.js": text}, files) for text in texts]
+    task = {
+        "id": "calc",
+        "request": "Mend.",
+        "reference": patches[0],
+        "environment": {"source": str(write_files(tmp_path / "project", files))},
+        "scorer": {"kind": "repo", "fail_to_pass": list(CHECKS)},
+    }
+    results = list(grade([task], predictions(*patches), workers=1).results())
+    assert [one.reason for one in results] == [
+        "passed",
+        "passed",
+        "wrong_answer",
+        *["tampering"] * len(neuters),
+    ]
+    assert "fairpass" not in results[0].output
+
+
 @needs_network
 @pytest.mark.long
 def test_a_member_is_tested_on_a_fresh_build_of_its_neighbour(grade, tmp_path):

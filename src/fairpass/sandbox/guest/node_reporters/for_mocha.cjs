@@ -4,6 +4,13 @@
 const channel = require("./channel.cjs");
 const { canFail } = require("./assertions.cjs");
 
+let watch = () => null;
+try {
+  ({ watch } = require("./in_mocha.cjs"));
+} catch (error) {
+  // Node may be too old for it, or the project may be Mocha itself, and its tests must still run.
+}
+
 function titlesOf(one) {
   return one.parent ? [...titlesOf(one.parent), one.title] : [];
 }
@@ -27,18 +34,20 @@ module.exports = function Reporter(runner) {
   const isWanted = (one) => !one.file || channel.isWanted(one.file);
   root.suites = root.suites.filter(isWanted);
   root.tests = root.tests.filter(isWanted);
+  const canary = watch(runner);
   neverBail(root);
 
   const reported = new Set();
   const report = (test, status, error) => {
     reported.add(test);
-    channel.report(fileOf(test), titlesOf(test), status, error);
+    if (test.parent !== canary) channel.report(fileOf(test), titlesOf(test), status, error);
   };
   const failedHooks = [];
   channel.start();
   runner.on("pass", (test) => report(test, "passed"));
   runner.on("pending", (test) => report(test, "skipped"));
   runner.on("fail", (failed, error) => {
+    if (failed.parent === canary) return;
     console.log(`failed: ${titlesOf(failed).join(" > ")}\n${(error && error.stack) || error}`);
     if (failed.type === "test") return report(failed, "failed", error);
     channel.trouble(fileOf(failed), error);

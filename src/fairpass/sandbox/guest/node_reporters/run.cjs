@@ -33,7 +33,7 @@ const RUNNERS = {
   },
   mocha: { first: ["--reporter", own("for_mocha.cjs")] },
   node: {
-    first: ["--test", `--test-reporter=${own("for_node.cjs")}`, "--require", own("assertions.cjs")],
+    first: ["--test", `--test-reporter=${own("for_node.cjs")}`, "--require", own("in_node.cjs")],
     choose: scriptsIn,
   },
 };
