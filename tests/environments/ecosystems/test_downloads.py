@@ -115,8 +115,9 @@ def test_cargo_keeps_no_token_from_an_address_and_hides_a_released_copy(
         git(mirror / folder, "update-server-info")
         if "locked" in place:
             files["Cargo.lock"] = (
-                f'version = 4\n[[package]]\nname = "calc"\nversion = "1.0.0"\nsource = "sparse+{url}/{TOKEN}/"\n'
-                f'checksum = "{entry["cksum"]}"\n[[package]]\nname = "calc"\nversion = "2.0.0"\n'
+                'version = 4\n[[package]]\nname = "calc"\nversion = "1.0.0"\n'
+                f'source = "sparse+{url}/{TOKEN}/"\nchecksum = "{entry["cksum"]}"\n'
+                '[[package]]\nname = "calc"\nversion = "2.0.0"\n'
             )
         config = CARGO_SETTINGS[place].format(url=url, token=TOKEN)
         monkeypatch.setenv("CARGO_HOME", str(write_files(tmp_path / "cargo", {"config.toml": config})))
