@@ -1,5 +1,5 @@
 import pytest
-from sample_project import commit
+from sample_project import commit, git
 
 from fairpass.environments.recipe import Recipe
 from fairpass.make import project_files
@@ -69,3 +69,17 @@ def test_a_renaming_is_told_from_a_new_check_in_other_languages(new, message, on
     before = "package a\n\nfunc TestDec(t *testing.T) { same(t, Dec(2), 1) }\n"
     tests = {"a_test.go": (before, before.replace("Dec(2)", new))}
     assert renames.only_renames(tests, [Failure("TestDec", message)]) == only_renames
+
+
+def test_a_title_that_github_cut_short_is_made_whole(tmp_path):
+    start = commit(tmp_path, {"README": ""})
+    tip = commit(tmp_path, {}, "accept any number of digits")
+    merge = "Merge pull request #1 from a/b\n\nAccept any number of di…"
+    merged = git(tmp_path, "commit-tree", "-p", start, "-p", tip, "-m", merge, "HEAD^{tree}").strip()
+    squashed = commit(tmp_path, {}, "Accept any number of di… (#1)\n\n…gits\n\nIt failed.")
+    assert [
+        commits.message_of(tmp_path, next(iter(commits.walk(tmp_path, one)))) for one in (merged, squashed)
+    ] == [
+        "accept any number of digits",
+        "Accept any number of digits\n\nIt failed.",
+    ]

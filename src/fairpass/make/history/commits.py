@@ -19,6 +19,7 @@ from fairpass.projects.protection import is_test_file
 
 _TRAILER = re.compile(r"^(?:[A-Z][\w-]*-(?:[Bb]y|Id|[Tt]o)|Cc|git-svn-id): .*\n?", re.MULTILINE)
 _MERGE_TITLE = re.compile(r"Merge (?:pull request|branch|remote-tracking branch) .*\s*")
+_CUT_IN_A_TITLE = re.compile(r"…(?: \(#\d+\))?\n\n…")
 _MOST_MERGED = 10
 
 
@@ -143,7 +144,8 @@ def files_with(repository: Path, commit: Commit, words: str) -> list[str]:
 def message_of(repository: Path, commit: Commit) -> str:
     """Return a commit's message without sign-offs.
 
-    A merge with no message of its own gives the titles of the commits that it merged.
+    A merge with no message of its own gives the titles of the commits that it merged. A title that GitHub
+    cut short is made whole.
     """
     message = git.run(repository, "rev-list", "-1", "--format=%B", commit.name, "--").partition("\n")[2]
     message = _TRAILER.sub("", message.replace("\r\n", "\n")).strip()
@@ -152,8 +154,10 @@ def message_of(repository: Path, commit: Commit) -> str:
         listed = git.run(
             repository, "rev-list", f"-{_MOST_MERGED}", "--no-merges", "--format=%s", branch, "--"
         )
-        return message[title.end() :] or "\n".join(reversed(listed.split("\n")[1::2]))
-    return message
+        own, titles = message[title.end() :], listed.split("\n")[1::2]
+        whole = (one for one in titles if own.endswith("…") and one.lower().startswith(own[:-1].lower()))
+        return next(whole, own) or "\n".join(reversed(titles))
+    return _CUT_IN_A_TITLE.sub("", message)
 
 
 def is_shallow(repository: Path) -> bool:
