@@ -57,6 +57,18 @@ def test_samples_can_be_found_and_read(report, grade, shared_project, two_refere
     expect(report("patched").locator(".line.added")).to_have_text(["+    return x + 1"])
 
 
+def test_a_patch_is_coloured_and_numbered_by_its_hunks(report, grade):
+    grade([function_task()], samples(GOOD), out="run")
+    patch = "diff --git a/q.sql b/q.sql\nold mode 100644\nnew mode 100755\n--- a/q.sql\n+++ b/q.sql\n"
+    patch += "@@ -7,2 +7,2 @@\n--- A comment.\n-old\n\\ No newline at end of file\n+new\n+rigged"
+    lines = report("run").evaluate(
+        "shown => [...listing(shown).children].map(one => `${one.className} ${one.dataset.number ?? ''}`)",
+        {"code": patch, "language": "diff", "flags": [["hardcoding", "q.sql", 8, ""]]},
+    )
+    tones = [*["file"] * 5, "hunk", "removed", "removed", "file", "added 7", "added flagged 8"]
+    assert [line.removeprefix("line").strip() for line in lines] == tones
+
+
 def test_hostile_text_stays_text(report):
     tasks = [
         function_task(f"{n}{HOSTILE}") | {"request": HOSTILE, "group": f"{n}{HOSTILE}"} for n in range(2)

@@ -34,9 +34,12 @@ function* tokens(code, language) {
   for (const { groups, 0: text } of code.matchAll(GRAMMARS[language])) yield [Object.keys(groups).find((kind) => groups[kind]), text];
 }
 
-function toneOfPatch(line) {
-  if (/^(?:diff |index |--- |\+\+\+ )/.test(line)) return "file";
-  return { "+": "added", "-": "removed", "@": "hunk" }[line[0]];
+// A removed comment of SQL or Lua also starts with "--- ", so a file's two names count only as a pair.
+function toneOfPatch(lines, place) {
+  const startsAPair = (at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ");
+  const isAHeader = /^(?:diff |index |(?:new|deleted) file |(?:old|new) mode |(?:rename|copy) |similarity |Binary |\\ )/.test(lines[place]);
+  if (isAHeader || startsAPair(place) || startsAPair(place - 1)) return "file";
+  return { "+": "added", "-": "removed", "@": "hunk" }[lines[place][0]];
 }
 
 function listing({ code, language, flags }) {
@@ -49,10 +52,11 @@ function listing({ code, language, flags }) {
   }
   const isFlagged = (path, number) => flags.some(([, file, line]) => line === number && (path ? file === path : file !== "transcript"));
   let [path, number] = ["", 0];
-  for (const line of lines) {
-    const text = line.textContent;
-    const tone = language === "diff" && toneOfPatch(text);
-    if (tone === "file") path = text.replace(/^\+\+\+ (?:b\/)?|\t.*/g, "");
+  const texts = lines.map((line) => line.textContent);
+  for (const [place, line] of lines.entries()) {
+    const text = texts[place];
+    const tone = language === "diff" && toneOfPatch(texts, place);
+    if (tone === "file") path = text.match(/^\+\+\+ (?:b\/)?([^\t]*)/)?.[1] ?? path;
     else if (tone === "hunk") number = Number(text.match(/\+(\d+)/)?.[1] ?? 1) - 1;
     else if (tone !== "removed") line.dataset.number = ++number;
     if (tone) line.classList.add(tone);
