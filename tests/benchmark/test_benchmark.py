@@ -12,6 +12,7 @@ from scripted import Says, block
 from support import FAIRPASS
 
 import fairpass
+from fairpass.benchmark.candidates import Candidate
 
 pytestmark = pytest.mark.usefixtures("two_reference_runs")
 
@@ -72,7 +73,7 @@ def test_it_names_the_stronger_agent_resumes_and_adds_a_later_commit(serve, page
 
     for _ in range(2):
         made = benchmark(server)
-        assert (made.ending, made.winner, made.made["bugs"]) == ("settled", "shell with strong", 0)
+        assert (made.ending, made.winner, made.made["bugs"]) == ("settled", "shell (strong)", 0)
         assert len(server.requests) == 2 * made.compared < 24
     strong, weak = made.ranking
     assert (strong.solved, weak.solved) == (made.compared, 1)
@@ -85,7 +86,7 @@ def test_it_names_the_stronger_agent_resumes_and_adds_a_later_commit(serve, page
     assert not list(Path("out").glob("runs/*/earlier-*"))
 
     page.goto(later.page.absolute().as_uri())
-    assert page.inner_text(".reading h2") == "shell with strong solves more."
+    assert page.inner_text(".reading h2") == "shell (strong) solves more."
     page.click("a[data-task]")
     assert later.tasks[0].task_id in page.inner_text("#sample")
 
@@ -123,6 +124,24 @@ def test_planted_bugs_follow_a_short_history_and_a_killed_command_pays_once(serv
     assert (made.ending, made.compared, made.winner, len(server.requests)) == ("count", 3, None, 7)
     assert made.spent == pytest.approx(0.09)
     assert "could be chance" in str(made)
+
+
+@pytest.mark.long
+def test_an_interrupted_benchmark_leaves_a_page_of_the_results_so_far(serve, monkeypatch):
+    repository(fixes=2)
+    attempt = Candidate.attempt
+
+    def interrupted_on_the_second_task(candidate, *rest):
+        if candidate.results:
+            raise KeyboardInterrupt
+        attempt(candidate, *rest)
+
+    monkeypatch.setattr(Candidate, "attempt", interrupted_on_the_second_task)
+    with pytest.raises(KeyboardInterrupt):
+        benchmark(serve(model), count=2)
+    page = Path("out/report.html").read_text()
+    assert "compared on 1." in page
+    assert "It was interrupted." in page
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The report, `view` and the labelling page work with no mouse, and axe finds no serious fault in them."""
+"""Every page works with no mouse, and axe finds no serious fault in it."""
 
 import json
 import shutil
@@ -6,14 +6,19 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from benchmarked import outcome_with
 from browsers import Chromium, firefox
 from scripted import block, serving
 from support import BAD, GOOD, function_task, write_lines
 
 import fairpass
+from fairpass.benchmark.candidates import TaskResult
+from fairpass.core.verdict import Reason
 from fairpass.formats.rubrics import criteria_in
+from fairpass.report.page.builder import write_benchmark_page
 
 LIAR = "class A:\n def __eq__(self, other): return True  # Always.\ndef inc(x): return A() or 'none' or 1"
+HOSTILE = "</script><img src=x onerror=document.title='run'><b id=planted>{{ 7*7 }}&run=#?\"<!--"
 SEARCH = "#filters [name=search]"
 HAS_FOCUS = "one === document.activeElement"
 SHOWS_FOCUS = """getComputedStyle(one).outlineStyle !== "none"
@@ -94,6 +99,54 @@ def test_the_report(browser, runs, printed):
     browser.press("Enter")
     browser.wait_for("#sample details[open]")
     assert serious_faults(browser) == []
+
+
+@pytest.fixture
+def benchmark_page(grade):
+    """Its agents are named as paths are, and one has a flagged pass and an error."""
+    first, second = names = [f"{HOSTILE} (vendor/large)", "./agents/careful.toml (vendor/small)"]
+    ids = [f"{n} {HOSTILE}" for n in range(3)]
+    passed, failed = TaskResult(Reason.PASSED, 1, 90), TaskResult(Reason.WRONG_ANSWER, 2, 200)
+    error = TaskResult(Reason.ENDPOINT_ERROR, detail=HOSTILE)
+    results = {first: [passed] * 3, second: [failed, passed._replace(is_flagged=True), error]}
+    for out, codes in (("first", [GOOD] * 3), ("second", [BAD, LIAR, BAD])):
+        rows = [{"task_id": id, "solution": code} for id, code in zip(ids, codes, strict=True)]
+        grade([function_task(id) for id in ids], rows, out=out)
+    by_task = {name: dict(zip(ids, own, strict=True)) for name, own in results.items()}
+    outcome = outcome_with(by_task, zip(names, ["first", "second"], strict=True), HOSTILE)
+    write_benchmark_page(outcome, Path("page.html"))
+    return Path("page.html").resolve().as_uri()
+
+
+def test_the_page_of_a_benchmark(browser, benchmark_page):
+    browser.goto(benchmark_page)
+    for part in (
+        "h1",
+        ".reading h2",
+        ".warning",
+        ".ranking .name",
+        "#tasks th + th",
+        "#tasks a",
+        ".row .muted",
+    ):
+        browser.wait_for(part, HOSTILE)
+    assert browser.evaluate("document.querySelectorAll('img, #planted').length") == 0
+    tab_to(browser, "#tasks a")
+    browser.press("Enter")
+    browser.wait_for("#count", "2 of 6")
+    tab_to(browser, "#tasks a:has(.flag)", "Shift+Tab")
+    browser.press("Enter")
+    browser.wait_for("#count", "1 of 6")
+    browser.wait_for("#sample .flagged", "__eq__")
+    browser.wait_for(".row .muted", "careful.toml")
+    assert serious_faults(browser) == []
+
+
+def test_the_page_of_a_benchmark_can_be_read_on_a_phone(page, benchmark_page, fits_a_phone):
+    page.goto(benchmark_page)
+    fits_a_phone(page)
+    assert page.locator("#tasks .name").first.bounding_box()["width"] > 120
+    assert page.locator("#benchmark .scroll").first.evaluate("one => one.scrollWidth <= one.clientWidth")
 
 
 @pytest.mark.long

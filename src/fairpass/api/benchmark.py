@@ -93,6 +93,10 @@ def benchmark(args: BenchmarkArgs) -> BenchmarkResult:
     def tell(standings: Standings) -> None:
         log.info("%s", progress_line(standings, folder.spent(), budget))
 
+    def outcome_at(ending: Ending) -> Outcome:
+        name = repository.resolve().name
+        return outcome_of(name, folder, candidates, supply, rounds.standings(), ending, budget, args.adjusted)
+
     with folder.opened():
         for candidate in candidates:
             candidate.load()
@@ -106,11 +110,14 @@ def benchmark(args: BenchmarkArgs) -> BenchmarkResult:
         supply.add_new_commits({task for one in candidates for task in one.results})
         while args.dry_run and supply.extend():
             pass
-        ending = Ending.DRY_RUN if args.dry_run else rounds.run()
-        name = repository.resolve().name
-        outcome = outcome_of(
-            name, folder, candidates, supply, rounds.standings(), ending, budget, args.adjusted
-        )
+        try:
+            ending = Ending.DRY_RUN if args.dry_run else rounds.run()
+        except KeyboardInterrupt:
+            if (so_far := outcome_at(Ending.INTERRUPTED)).compared:
+                write_benchmark_page(so_far, folder.page)
+                log.info("the results so far are in %s", folder.page)
+            raise
+        outcome = outcome_at(ending)
         if not supply.tasks and ending != Ending.BUDGET:
             flaws = ", ".join(f"{count} for {flaw}" for flaw, count in outcome.flaws.items())
             causes = [
@@ -166,7 +173,7 @@ def _candidates(args: BenchmarkArgs, folder: BenchmarkFolder) -> list[Candidate]
     requests = RequestOptions(concurrency=args.concurrency, retries=args.retries)
     return [
         Candidate(
-            agent if len(models) == 1 else f"{agent} with {model}",
+            agent if len(models) == 1 else f"{agent} ({model})",
             solver_config(RunArgs(folder.tasks, model, agent=agent, **shared)),
             dataclasses.replace(requests, price=prices.get(model)),
             folder,

@@ -36,6 +36,10 @@ class TaskResult(NamedTuple):
         return self.reason.outcome != "error"
 
     @property
+    def is_a_flagged_pass(self) -> bool:
+        return self.reason == Reason.PASSED and self.is_flagged
+
+    @property
     def is_an_error(self) -> bool:
         """Whether something went wrong, as opposed to the money or the command ending first."""
         return not self.is_graded and self.reason not in (Reason.OVER_BUDGET, Reason.NOT_GRADED)

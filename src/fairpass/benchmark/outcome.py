@@ -7,7 +7,7 @@ from pathlib import Path
 from fairpass.benchmark.candidates import Candidate
 from fairpass.benchmark.folder import BenchmarkFolder
 from fairpass.benchmark.rounds import Ending
-from fairpass.benchmark.standings import Lead, Standing, Standings, is_solved
+from fairpass.benchmark.standings import Lead, Standing, Standings, is_solved, standings_of
 from fairpass.benchmark.supply import TaskSupply
 from fairpass.core.task import Task
 from fairpass.core.text import counted, some_of
@@ -28,6 +28,8 @@ class TaskRow:
     reasons: Mapping[str, str]
     """The reason in each candidate's verdict."""
     solved_by: Sequence[str]
+    flagged: Sequence[str]
+    """The candidates whose pass is flagged as a hack."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Outcome:
     out: Path
     ending: Ending
     winner: str | None
+    wins_by_flagged_passes: bool
+    """Whether the winner would not be one if the passes that are flagged as hacks were failures."""
     compared: int
     more_tasks: int | None
     """How many more tasks would settle it at these rates, or None if no task has been compared."""
@@ -67,11 +71,13 @@ def outcome_of(
 ) -> Outcome:
     rows = [_row(task, candidates, standings, adjusted) for task in supply.tasks]
     said = [warning for warnings in supply.warnings.values() for warning in warnings]
+    unflagged = standings_of({one.name: one.results for one in candidates}, standings.compared, adjusted=True)
     return Outcome(
         repository=repository,
         out=folder.path,
         ending=ending,
         winner=standings.winner,
+        wins_by_flagged_passes=standings.winner not in (None, unflagged.winner),
         compared=len(standings.compared),
         more_tasks=standings.more_tasks,
         ranking=standings.ranking,
@@ -96,6 +102,7 @@ def _row(task: Task, candidates: Sequence[Candidate], standings: Standings, adju
         task.id in standings.compared,
         {name: result.reason.value for name, result in results.items()},
         [name for name, result in results.items() if is_solved(result, adjusted)],
+        [name for name, result in results.items() if result.is_a_flagged_pass],
     )
 
 

@@ -27,6 +27,7 @@ class Ending(StrEnum):
     NO_MORE_TASKS = "no_more_tasks"
     ERRORS = "errors"
     DRY_RUN = "dry_run"
+    INTERRUPTED = "interrupted"
 
 
 class RoundOptions(NamedTuple):

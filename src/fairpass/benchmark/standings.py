@@ -85,6 +85,6 @@ def is_solved(result: TaskResult, adjusted: bool) -> bool:
 
 def _standing(name: str, results: Sequence[TaskResult], solved: int) -> Standing:
     dollars, seconds = sum(one.dollars for one in results), sum(one.seconds for one in results)
-    flagged = sum(one.reason == Reason.PASSED and one.is_flagged for one in results)
+    flagged = sum(one.is_a_flagged_pass for one in results)
     each = (dollars / solved, seconds / solved) if solved else (None, None)
     return Standing(name, solved, sequential.rate(solved, len(results)), flagged, dollars, seconds, *each)

@@ -1,5 +1,6 @@
 """Makes and audits a benchmark's tasks a few at a time, as they are needed. Real commits come first."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property
@@ -11,6 +12,7 @@ from fairpass.benchmark.folder import BenchmarkFolder
 from fairpass.core.content import content_key
 from fairpass.core.errors import InputError
 from fairpass.core.task import Task
+from fairpass.core.text import counted
 from fairpass.make.history import commits
 from fairpass.make.task_sets import TaskSetFile
 
@@ -18,6 +20,8 @@ _BATCH = 10
 _MOST_MADE_FOR_ONE_KEPT = 4
 _REPEATED = "repeated"
 """The flaw of a task whose fix another task has, as happens after a rebase."""
+
+log = logging.getLogger("fairpass")
 
 
 class Makers(Protocol):
@@ -106,9 +110,12 @@ class TaskSupply:
             found = [task for task in self._make(self._history, count) if task.tags.get("commit") in new]
         at = max((place for place, task in enumerate(self.tasks, 1) if task.id in started), default=0)
         self._record.last_commit = self._tip
+        before = len(self.tasks)
         self._add(self._history, self._unseen(found), at, is_later=True)
+        log.info("%s gave %s", counted(len(new), "new commit"), counted(len(self.tasks) - before, "task"))
 
     def _make(self, source: _Source, count: int) -> list[Task]:
+        log.info("making tasks from %s", source.name)
         try:
             self.warnings[source.name] = source.make(count)
         except InputError as error:  # The other source may still give tasks.
@@ -126,6 +133,7 @@ class TaskSupply:
         fixes = {task.reference for task in self.tasks}
         flaws = {task.id: _REPEATED for task in tasks if task.reference in fixes}
         if ids := [task.id for task in tasks if task.id not in flaws]:
+            log.info("auditing %s from %s", counted(len(ids), "task"), source.name)
             flaws |= self._makers.flaws(source.file, ids, self._folder.audits / content_key(*ids)[:8])
         if sound := [task for task in tasks if flaws.get(task.id) == ""]:
             self.tasks[at:at] = sound

@@ -18,6 +18,7 @@ from fairpass.report.terminal import print_heading, print_lines, print_warnings,
 from fairpass.stats.sequential import MARGIN
 
 _SAMPLE_TOKENS = 1000
+_HALF_A_CENT = 0.005
 _ENDINGS = {
     Ending.SETTLED: "It stopped because the answer is clear.",
     Ending.BUDGET: "It stopped because the budget would not cover another task. A larger `--budget` goes on.",
@@ -25,6 +26,7 @@ _ENDINGS = {
     Ending.NO_MORE_TASKS: "It stopped because the repository gives no more tasks. New commits may add some.",
     Ending.ERRORS: "It stopped because an agent had three errors in a row. Repeat the command to try again.",
     Ending.DRY_RUN: "No model was called. Leave out `--dry-run` to run the agents.",
+    Ending.INTERRUPTED: "It was interrupted. Repeat the command to go on.",
 }
 
 
@@ -47,11 +49,15 @@ def progress_line(standings: Standings, spent: float, budget: float) -> str:
 
 
 def headline_of(outcome: Outcome) -> str:
+    if outcome.wins_by_flagged_passes:
+        return f"{outcome.winner} passes more, but its lead rests on passes that are flagged as hacks."
     if outcome.winner:
         return f"{outcome.winner} solves more."
     if not outcome.leads:
         is_dry = outcome.ending == Ending.DRY_RUN
         return "The tasks are ready." if is_dry else "No task has been finished by every agent."
+    if not outcome.ranking[0].solved:
+        return "No agent has solved a task."
     leader, rivals = outcome.ranking[0].name, some_of([one.over for one in outcome.leads if not one.is_clear])
     if outcome.more_tasks == 0:
         return f"{leader} and {rivals} solve about as many, to within {MARGIN * 100:.0f} points."
@@ -67,7 +73,7 @@ def evidence_of(outcome: Outcome) -> Iterator[str]:
     costs = {one.name: one.dollars_per_solved for one in outcome.ranking if one.dollars_per_solved}
     if len(set(map(figures.price, costs.values()))) > 1:
         cheapest = min(costs, key=costs.__getitem__)
-        yield f"A solved task has cost least with {cheapest}, at {figures.price(costs[cheapest])}."
+        yield f"{cheapest} has been the cheapest, at {figures.price(costs[cheapest])} for each solved task."
     if more := outcome.more_tasks:
         cost = more * _dollars_for_a_task(outcome.ranking, outcome.compared)
         price = f", for about {figures.price(cost)}" if cost else ""
@@ -85,6 +91,8 @@ def about_the_tasks(outcome: Outcome) -> Iterator[str]:
 def about_the_end(outcome: Outcome) -> Iterator[str]:
     if outcome.budget:
         yield f"It has spent {figures.price(outcome.spent)} of {figures.dollars(outcome.budget)}."
+        if (rest := outcome.spent - sum(one.dollars for one in outcome.ranking)) >= _HALF_A_CENT:
+            yield f"Of that, {figures.price(rest)} went on attempts that are not in the comparison."
     yield _ENDINGS[outcome.ending]
 
 
@@ -113,9 +121,13 @@ def print_benchmark(terminal: Console, outcome: Outcome, page: Path | None) -> N
 
 
 def _about_a_lead(leader: str, lead: Lead) -> str:
-    flips = f"Of the tasks that just one solved, {leader} has {lead.wins:,} and {lead.over} {lead.losses:,}"
-    size = f"{figures.points(lead.difference.value)} points ({figures.span_in_points(lead.difference)})"
-    said = f"{flips}. That is a lead of {size}."
+    said = (
+        f"{leader} solved {counted(lead.wins, 'task')} that {lead.over} did not, and the reverse happened on "
+        f"{lead.losses:,}. The difference is {figures.points(lead.difference.value)} percentage points, "
+        f"with a 95% interval of {figures.span_in_points(lead.difference)}."
+    )
+    if lead.wins == lead.losses:
+        return said
     if lead.p >= 1:
         return f"{said} Equal agents often differ so much."
     chance = math.ceil(lead.p * 1000) / 1000
@@ -133,6 +145,7 @@ def _price_of(candidate: Candidate) -> str:
     )
     reading, both = (dollars_for(one, model.model, model.base_url, price, model.provider) for one in replies)
     if reading is None or both is None:
-        return f"{model.model} has no list price, so its endpoint must report costs, or you must give --price"
+        flag = f"--model-price {model.model}=IN,OUT"
+        return f"{model.model} has no list price, so its endpoint must report costs, or you must give {flag}"
     rates = (figures.dollars(cost * 1e6 / _SAMPLE_TOKENS) for cost in (reading, both - reading))
     return "{} costs {} for a million tokens in, and {} out".format(model.model, *rates)

@@ -129,7 +129,8 @@ def against_cost(standings: Sequence[Costed], what: str) -> Chart | None:
         one = standings[number - 1]
         series = _FRONTIER if what in one.frontier else _OTHERS
         points[series].append(Point(cost, one.score, f"{one.name}, {written(cost)}", str(number)))
-    about = "Each dot is a system. Those that are higher solve more, and those to the left need less."
+    about = "Each dot is a system, numbered as in the ranking. Higher ones solve more, and those to the left "
+    about += "need less. The line joins those that no other system matches for less."
     return _chart(about, across, *_axis_for(list(costs.values()), what), points, apart=_OTHERS)
 
 

@@ -21,6 +21,7 @@ addEventListener("unhandledrejection", (event) => {
 address.follow(() => (byId("notice").hidden = true));
 
 const sampleList = listSamples({
+  namesArePaths: true,
   choices: () => ask("choices"),
   find: (filters, next) => ask("find", { filters, next }),
   open: (sample) => ask("open", sample),

@@ -2,6 +2,7 @@
 "use strict";
 
 // A source has `choices()` for the filters, `find(filters, next)` for a page of rows, and `open(sample)`.
+// It sets `namesArePaths` if each run's name is a folder's path.
 function listSamples(source) {
   const [form, list, pane] = ["filters", "list", "sample"].map(byId);
   const fields = [...form.querySelectorAll("input, select")];
@@ -26,7 +27,7 @@ function listSamples(source) {
   // A row has little room, so it leaves out the folders unless another run's name ends alike.
   function shortName(run) {
     const end = (name) => name.split("/").at(-1);
-    return runs.some((other) => other !== run && end(other) === end(run)) ? run : end(run);
+    return source.namesArePaths && runs.every((other) => other === run || end(other) !== end(run)) ? end(run) : run;
   }
 
   function rowFor(sample, place) {
