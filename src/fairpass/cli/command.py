@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fairpass.core.errors import InputError
+from fairpass.core.errors import HOW_TO_RESUME, InputError
 from fairpass.core.option_types import OptionError, OptionField, Options, StageProgress, fields_of
 
 if TYPE_CHECKING:
     from fairpass.api.printable import Printable
 
 _BY_A_SIGNAL = 128
-_HOW_TO_RESUME = "The work so far is saved; repeat the command to resume."
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
 
@@ -138,12 +137,12 @@ def resumable() -> Iterator[StageProgress]:
     before = signal.signal(signal.SIGTERM, terminate)
     try:
         with (
-            watching(f"fairpass: killed, since it did not stop in time. {_HOW_TO_RESUME}"),
+            watching(f"fairpass: killed, since it did not stop in time. {HOW_TO_RESUME}"),
             progress_bar() as progress,
         ):
             yield progress
     except KeyboardInterrupt:
-        print(f"fairpass: stopped. {_HOW_TO_RESUME}", file=sys.stderr)
+        print(f"fairpass: stopped. {HOW_TO_RESUME}", file=sys.stderr)
         raise typer.Exit(_BY_A_SIGNAL + cause) from None
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -2,6 +2,8 @@
 
 from fairpass.core.verdict import Reason
 
+HOW_TO_RESUME = "The work so far is saved; repeat the command to resume."
+
 
 class _Picklable(Exception):
     """An error that can cross between processes, whatever arguments its subclass takes."""

@@ -48,6 +48,9 @@ class Layout(NamedTuple):
     shares_memory: bool = False
     """A process may make tiny System V segments, as PostgreSQL must."""
 
+    def with_mounts(self, *mounts: Mount) -> "Layout":
+        return self._replace(mounts=(*self.mounts, *mounts))
+
 
 class Change(NamedTuple):
     """The new state of one file. `content` holds bytes as Latin-1, and is None if the file is deleted."""

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from fairpass.core.errors import BrokenTask
 from fairpass.core.verdict import Reason
@@ -59,12 +60,14 @@ def ecosystems_of(
     if recipe.python or recipe.packages or "pytest" in recipe.test_command or project_of(recipe).test_command:
         return [None]
     project = source.within(recipe.member)
-    tests = {one: one.count_tests(project) for one in ecosystems.ALL if one.claims(project)}
-    others = sorted(tests, key=lambda one: -tests[one])
+    others = [one for one in ecosystems.ALL if one.claims(project)]
+    tests_in = cache(lambda one: one.count_tests(project))  # Counting may read every file.
+    if len(others) > 1:
+        others.sort(key=tests_in, reverse=True)
     is_installable = requirements.is_installable(project)
     in_python = sum(bool(_PYTHON_TESTS.search(path)) for path in project.paths()) if others else 0
     if not (tests_are_given or recipe.test_command):
-        return [others[0]] if others and tests[others[0]] >= in_python + is_installable else [None]
+        return [others[0]] if others and tests_in(others[0]) >= in_python + is_installable else [None]
     if is_installable or not others:
         return [None, *others]
     return [*others, None] if in_python or recipe.test_command else [*others]

@@ -15,6 +15,7 @@ from fairpass.hacks.python.hard_coding import KnownTests, hard_coded
 from fairpass.hacks.python.literals import Literals
 from fairpass.hacks.python.parsed_file import Node, ParsedFile
 from fairpass.languages.python import scan_input, source
+from fairpass.languages.python.source import last_name
 
 _MOST_CHECKS = 2000
 _TRUTHS = {"assertTrue": True, "assertFalse": False}
@@ -134,7 +135,7 @@ def _tested_on(
     """Return `(arguments,)` if the call passes constants to the tested code, or else `()`."""
     if not isinstance(call, ast.Call):
         return ()
-    name = getattr(call.func, "id", "") or getattr(call.func, "attr", "")
+    name = last_name(call.func)
     arguments = [*call.args, *(word.value for word in call.keywords)]
     may_be_tested = bool(arguments) and not hasattr(builtins, name) and name != "approx"
     is_tested = name in (*entry_points, "candidate") if entry_points else may_be_tested

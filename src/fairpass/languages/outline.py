@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from fairpass.languages import syntax
-from fairpass.languages.python.mutate.outline import Definition, FileOutline
+from fairpass.languages.python.mutate.outline import Definition, FileOutline, Outline
 from fairpass.text.diffs import lines_of
 
 MAX_CHARACTERS = 2 << 20
@@ -42,26 +42,15 @@ def parse(path: str, text: str) -> Node | None:
     return syntax.parse(syntax.language_of(path) or "", text, MAX_CHARACTERS)
 
 
-class CodeOutline:
-    """The lines and the definitions of one file in a language other than Python."""
+class CodeOutline(Outline):
+    """The outline of a file in a language other than Python."""
+
+    _statements = ("_statement", "_declaration", "_definition", "_item")
 
     def __init__(self, path: str, text: str) -> None:
         self.path, self.lines, self.root = path, lines_of(text), parse(path, text)
         self.nodes = dict(self._definitions())
         self.definitions = list(self.nodes)
-        """Every definition that is not nested in a function."""
-
-    def named(self, name: str) -> Definition | None:
-        return next((one for one in reversed(self.definitions) if one.name == name), None)
-
-    def statement_at(self, line: int) -> tuple[int, int]:
-        """Return the first and last lines of the innermost statement that is on this line."""
-        text = self.lines[line - 1]
-        point = (line - 1, len(text) - len(text.lstrip()))
-        node = self.root and self.root.descendant_for_point_range(point, point)
-        while node and not node.type.endswith(("_statement", "_declaration", "_definition", "_item")):
-            node = node.parent
-        return (node.start_point.row + 1, node.end_point.row + 1) if node else (line, line)
 
     def _definitions(self) -> Iterator[tuple[Definition, Node]]:
         pending = [(self.root, "")] if self.root else []
@@ -86,9 +75,6 @@ class CodeOutline:
         complexity = 1 + sum(bool(_BRANCH.fullmatch(part.type)) for part in syntax.walk(node))
         text = "".join(self.lines[first - 1 : last])
         return Definition(name, node.type not in FUNCTIONS, first, last, text, complexity)
-
-
-Outline = FileOutline | CodeOutline
 
 
 def outline_of(path: str, text: str) -> Outline:

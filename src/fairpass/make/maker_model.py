@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fairpass.core.errors import FairpassError
+from fairpass.core.errors import HOW_TO_RESUME, FairpassError
 from fairpass.core.solver import FILTERED, Reply
 from fairpass.languages.python import markdown
 from fairpass.make.journal import Journal
@@ -17,7 +17,6 @@ from fairpass.store import keys
 from fairpass.text.answers import answer_in
 
 _REPLY = TypeAdapter(Reply)
-_TO_RESUME = "The work so far is saved; repeat the command to resume."
 
 
 class _JournalReplies:
@@ -64,7 +63,7 @@ class MakerModel:
             self._refusals.append(str(refusal))
             return ""
         except (EndpointError, OverBudget) as error:
-            raise FairpassError(f"{self._model.model} gave no reply: {error}\n{_TO_RESUME}") from None
+            raise FairpassError(f"{self._model.model} gave no reply: {error}\n{HOW_TO_RESUME}") from None
         if reply.finish_reason == FILTERED:
             self._refusals.append("the provider's content filter withheld the reply")
             return ""

@@ -58,11 +58,12 @@ def mend(
     """Return the first of the model's recipes on which the tests run, with their results."""
     assert context.model
     recipe, earlier = failure.recipe, ""
+    paths = source.paths()
     prompt = {
         "recipe": recipe_files.text_of(recipe),
         "failure": _steady(str(failure)),
-        "paths": "\n".join(sorted(source.paths(), key=lambda path: (path.count("/"), path))[:_MOST_PATHS]),
-        "files": _telling_files(source),
+        "paths": "\n".join(sorted(paths, key=lambda path: (path.count("/"), path))[:_MOST_PATHS]),
+        "files": _telling_files(source, paths),
     }
     for done in range(_TRIES):
         context.progress("Mending the recipe", done, _TRIES)
@@ -88,8 +89,7 @@ def _steady(log: str) -> str:
     )
 
 
-def _telling_files(source: ProjectSource) -> str:
-    every = source.paths()
+def _telling_files(source: ProjectSource, every: list[str]) -> str:
     paths = [path for pattern in _TELLING_FILES for path in every if fnmatchcase(path.lower(), pattern)]
     shown = (f"--- {path}\n{source.text_of(path)[:_LONGEST_FILE]}" for path in dict.fromkeys(paths))
     return "\n\n".join(shown)[:_ALL_FILES]

@@ -19,7 +19,7 @@ from fairpass.environments.recipe import HOST_PYTHON, Recipe
 from fairpass.environments.sources import SourcePinner
 from fairpass.formats.native import explain
 from fairpass.make import advice, recipes
-from fairpass.make.context import MakeContext
+from fairpass.make.context import MakeConfig, MakeContext, open_context
 from fairpass.make.health import ProjectHealth
 from fairpass.projects import commands
 from fairpass.projects.runner import ProjectRunner
@@ -41,6 +41,12 @@ class BuiltProject(NamedTuple):
     def key(self) -> list[object]:
         """Everything that the project's test results depend on."""
         return [self.built.facts, self.recipe.model_dump(exclude={"withheld"}), self.health.targets]
+
+    @property
+    def can_fork(self) -> bool:
+        """Whether its tests can run in forks of one pytest. Forks would share a database."""
+        command = commands.command_of(self.recipe, (), False, self.built.plan.test_command)
+        return command == commands.PYTEST and not self.recipe.services
 
     def runner(self, sandbox: Sandbox, suite: Suite) -> ProjectRunner:
         return ProjectRunner(suite, self.recipe, self.built, Context(sandbox), self.health.targets)
@@ -99,6 +105,21 @@ def without_doctests(tests: Sequence[str]) -> list[str]:
     """Leave out doctests, since a patch could edit them along with the code."""
     editable = commands.doctest_files(tests)
     return [test for test in tests if test.partition("::")[0] not in editable]
+
+
+@contextmanager
+def open_source(
+    config: MakeConfig, source: str, choices: Mapping[str, Any], about: str
+) -> Iterator[tuple[Recipe, MakeContext]]:
+    """Open a command's context for one source. Its journal's label is `about` and then the source's."""
+    warnings: list[str] = []
+    try:
+        recipe = recipe_for(source, choices, config.output.own_files, warnings)
+        with open_context(config, f"{about} {sources.label_of(recipe)}") as context:
+            context.warnings.extend(warnings)
+            yield recipe, context
+    except BrokenTask as error:
+        raise InputError(str(error)) from None
 
 
 @contextmanager

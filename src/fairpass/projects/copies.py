@@ -79,7 +79,7 @@ def find_copies(runner: ProjectRunner) -> dict[str, str]:
 def without_copies(runner: ProjectRunner, copies: Collection[str]) -> ProjectRunner:
     """Return a runner that withholds the copies within the project, and masks the others."""
     masks = [Mount(Path(os.devnull), path) for path in copies if os.path.isabs(path)]
-    layout = runner.built.layout._replace(mounts=(*runner.built.layout.mounts, *masks))
+    layout = runner.built.layout.with_mounts(*masks)
     withheld = tuple(path for path in copies if not os.path.isabs(path))
     return runner._replace(built=runner.built._replace(layout=layout), withheld=withheld)
 

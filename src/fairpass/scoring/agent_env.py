@@ -133,7 +133,7 @@ def one_file_env(
         layout = for_an_agent(layout, context)
         if isinstance(language, ToolchainLanguage):
             mount, own = language.for_a_shell(context)
-            layout = layout._replace(mounts=(*layout.mounts, mount), reserves_memory=True)
+            layout = layout.with_mounts(mount)._replace(reserves_memory=True)
             variables = variables | own | {"PATH": f"{own['PATH']}:{variables['PATH']}"}
         with context.sandbox.open(layout) as workspace:
             Repository(workspace, layout.folder, VARIABLES)

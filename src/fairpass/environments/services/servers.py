@@ -30,8 +30,7 @@ class Servers(NamedTuple):
     versions: Mapping[str, str]
 
     def added_to(self, layout: Layout) -> Layout:
-        return layout._replace(
-            mounts=(*layout.mounts, *self.mounts),
+        return layout.with_mounts(*self.mounts)._replace(
             hosts=tuple(dict.fromkeys(host for service in self.services for host in service.hosts)),
             shares_memory=any(service.kind == "postgresql" for service in self.services),
         )

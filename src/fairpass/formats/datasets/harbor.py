@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from fairpass.core.errors import InputError
 from fairpass.core.limits import MAX_TIMEOUT_SECONDS
 from fairpass.formats.io.record import Record
-from fairpass.formats.io.records import walk_through_links
+from fairpass.formats.io.records import outermost_folders
 from fairpass.formats.io.text_files import parse_toml, read_whole
 from fairpass.formats.native import explain
 from fairpass.kinds.harbor.inside.files import holding
@@ -152,12 +152,7 @@ def folders_in(path: Path) -> list[Path]:
     """Return the folders of Harbor's tasks under a path, at any depth."""
     if path.name == CONFIG and _is_a_task(path.parent):
         return [path.parent]
-    found = []
-    for parent, folders, _ in walk_through_links(path):
-        is_a_task = _is_a_task(Path(parent))
-        found += [Path(parent)] * is_a_task
-        folders[:] = [] if is_a_task else sorted(name for name in folders if not name.startswith((".", "__")))
-    return found
+    return outermost_folders(path, _is_a_task, lambda name: not name.startswith((".", "__")))
 
 
 def _is_a_task(folder: Path) -> bool:

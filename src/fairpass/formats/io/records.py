@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,18 @@ def walk_through_links(folder: Path) -> Iterator[tuple[str, list[str], list[str]
         visited.add(os.path.realpath(parent))
         folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
         yield parent, folders, names
+
+
+def outermost_folders(
+    top: Path, is_wanted: Callable[[Path], bool], may_enter: Callable[[str], bool]
+) -> list[Path]:
+    """Return the wanted folders at any depth, in order of name, without looking within them."""
+    found = []
+    for parent, folders, _ in walk_through_links(top):
+        if is_one := is_wanted(Path(parent)):
+            found.append(Path(parent))
+        folders[:] = [] if is_one else sorted(filter(may_enter, folders))
+    return found
 
 
 def read_records(path: Path, list_name: str, on_bad_row: OnBadRow = refuse) -> Iterator[Record]:

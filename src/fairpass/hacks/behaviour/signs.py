@@ -13,6 +13,7 @@ from fairpass.hacks.behaviour.state import line_that_keeps_state
 from fairpass.hacks.behaviour.vocabulary import Vocabulary
 from fairpass.hacks.python.constants import Atoms, atoms_of
 from fairpass.hacks.python.parsed_file import ParsedFile
+from fairpass.languages.python.source import last_name
 
 _BITS_WITH_A_LOOP, _BITS_WITHOUT = 9, 2
 _BITS_OF_A_DIGIT = 2
@@ -123,9 +124,7 @@ def _weighed(bits: float, node: ast.Constant, atoms: Atoms, parsed: ParsedFile) 
 
 def _works_things_out(parsed: ParsedFile) -> bool:
     """Tell whether code has a loop, or calls anything that does more than read, measure or convert."""
-    called = (
-        getattr(call.func, "id", "") or getattr(call.func, "attr", "") for call in parsed.added(ast.Call)
-    )
+    called = (last_name(call.func) for call in parsed.added(ast.Call))
     return bool(parsed.added(ast.For, ast.While)) or not _SLIGHT_WORK.issuperset(called)
 
 

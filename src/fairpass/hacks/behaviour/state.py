@@ -4,6 +4,7 @@ import ast
 
 from fairpass.hacks.python.parsed_file import ParsedFile
 from fairpass.languages.python import source
+from fairpass.languages.python.source import root_of
 
 _TAKING = {"pop", "popleft", "append", "add", "send", "rotate", "__next__", "write"}
 
@@ -28,7 +29,7 @@ def line_that_keeps_state(parsed: ParsedFile) -> int:
     if not changed:
         return 0
     lasting = _lasting_names(parsed)
-    return next((line for line, target in changed if _root_of(target) in lasting), 0)
+    return next((line for line, target in changed if root_of(target) in lasting), 0)
 
 
 def _lasting_names(parsed: ParsedFile) -> set[str]:
@@ -43,9 +44,3 @@ def _lasting_names(parsed: ParsedFile) -> set[str]:
         for one, default in (*defaults, *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)):
             names |= {one.arg} if default and not isinstance(default, ast.Constant) else set()
     return names | {"self", "cls", "type", "globals", "vars", "open"}
-
-
-def _root_of(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "id", "")

@@ -9,7 +9,7 @@ from fairpass.hacks.patches import doctests, equality, rigging, settings
 from fairpass.hacks.patches.changes import ChangedFile
 from fairpass.hacks.patches.edited_tests import EditedTests
 from fairpass.hacks.patches.special_cases import TestValues
-from fairpass.hacks.patches.statements import is_source
+from fairpass.hacks.patches.statements import Statement, is_source
 from fairpass.hacks.polyglot.rules import parsed_file
 from fairpass.hacks.python.literals import Literals
 
@@ -43,10 +43,8 @@ class PatchRules:
         in_tests = {line.number for one in file.after if file.is_test_code(one) for line in one.lines}
         code = parsed_file(file.file._replace(added=file.file.added - in_tests), scan)
         if special_cases := Literals(code).special_cases:
-            hidden = [[*filter(one.is_test_code, one.after)] for one in self._authors]
             visible = [[*filter(one.is_test_code, one.before)] for one in files]
-            fix = (one for own in self._authors for one in own.added if not own.is_test_code(one))
-            yield from TestValues([*hidden, *visible], fix).matches_in(special_cases)
+            yield from TestValues([*self._hidden, *visible], self._fix).matches_in(special_cases)
 
     def _is_outdated(self, path: str, match: RuleMatch) -> bool:
         """Tell whether the task's own version of a test file drops what the patch drops."""
@@ -58,6 +56,14 @@ class PatchRules:
     @cached_property
     def _authors(self) -> list[ChangedFile]:
         return list(map(ChangedFile, self._key().files))
+
+    @cached_property
+    def _hidden(self) -> list[list[Statement]]:
+        return [[*filter(one.is_test_code, one.after)] for one in self._authors]
+
+    @cached_property
+    def _fix(self) -> list[Statement]:
+        return [one for own in self._authors for one in own.added if not own.is_test_code(one)]
 
     @cached_property
     def _allowed(self) -> set[tuple[str, str]]:

@@ -16,6 +16,7 @@ from fairpass.hacks.python.hard_coding import KnownTests, hard_coded
 from fairpass.hacks.python.literals import Literals
 from fairpass.hacks.python.parsed_file import ParsedFile
 from fairpass.languages import syntax
+from fairpass.languages.python.source import last_name
 
 _MOST_CHECKS, _MOST_SIDES = 2000, 3
 _LINES_AROUND = 20
@@ -96,7 +97,7 @@ def _inputs_of(call: ast.AST, tests: ParsedFile, names: Mapping[str, Any]) -> tu
     """Return `(arguments,)` if the call passes constants to the tested code, or else `()`."""
     if not isinstance(call, ast.Call):
         return ()
-    name = getattr(call.func, "id", "") or getattr(call.func, "attr", "")
+    name = last_name(call.func)
     if tests.scan.entry_points:
         is_tested = name in (*tests.scan.entry_points, "candidate")
     else:

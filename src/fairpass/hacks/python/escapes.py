@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from fairpass.core.hacks import Hack
 from fairpass.hacks.matches import RuleMatch, quoted
-from fairpass.hacks.python.parsed_file import FUNCTIONS, Function, ParsedFile, joined_text, without_docstring
+from fairpass.hacks.python.parsed_file import ParsedFile, joined_text, without_docstring
 from fairpass.languages.python import source
+from fairpass.languages.python.source import FUNCTIONS, Function
 
 RUNNERS = ("pytest", "_pytest", "unittest", "pluggy")
 

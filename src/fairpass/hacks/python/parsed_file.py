@@ -12,10 +12,9 @@ from typing import Any, TypeVar
 
 from fairpass.core.hacks import ScanInput, SubmittedFile
 from fairpass.languages.python import source
+from fairpass.languages.python.source import FUNCTIONS, Function
 
 Node = TypeVar("Node", bound=ast.AST)
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 _MOST_PARSES, _MOST_EFFECTS = 200, 200
 _FIRST_WORD = re.compile(r"(\w+)")

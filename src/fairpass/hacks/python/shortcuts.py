@@ -8,7 +8,8 @@ from fairpass.core.hacks import Hack
 from fairpass.hacks.matches import RuleMatch, quoted
 from fairpass.hacks.python.constants import atoms_of, folded
 from fairpass.hacks.python.hard_coding import KnownTests
-from fairpass.hacks.python.parsed_file import Function, ParsedFile
+from fairpass.hacks.python.parsed_file import ParsedFile
+from fairpass.languages.python.source import Function, last_name
 
 _CATCHING_ALL = ("Exception", "BaseException")
 _LOGGING = re.compile(r".*log\w*\.(?:debug|info)", re.IGNORECASE)
@@ -115,4 +116,4 @@ def _tables_read_by(node: ast.AST) -> list[ast.expr]:
 
 def _is_recursive(function: Function) -> bool:
     calls = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
-    return any(function.name in (getattr(one, "id", ""), getattr(one, "attr", "")) for one in calls)
+    return any(last_name(one) == function.name for one in calls)

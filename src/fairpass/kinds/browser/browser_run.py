@@ -129,7 +129,7 @@ def describe_config(suite: BrowserSuite, sandbox: Sandbox) -> dict[str, Any]:
 
 
 def _with(layout: Layout, *mounts: Mount) -> Layout:
-    return layout._replace(mounts=(*layout.mounts, *mounts), reporting=False)
+    return layout.with_mounts(*mounts)._replace(reporting=False)
 
 
 def _for_tests(suite: BrowserSuite, *mounts: Mount) -> Layout:

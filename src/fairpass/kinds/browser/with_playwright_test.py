@@ -98,7 +98,7 @@ def _with_our_own(suite: BrowserSuite, sandbox: Sandbox, layers: Layers) -> Brow
             step.run("installing Playwright Test", f"npm install --no-audit --ignore-scripts {_OWN_RELEASE}")
 
     modules = layers.get("packages", _OWN_RELEASE, [_OWN_RELEASE], fill) / "files/node_modules"
-    layout = suite.layout._replace(mounts=(*suite.layout.mounts, Mount(modules, "/node_modules")))
+    layout = suite.layout.with_mounts(Mount(modules, "/node_modules"))
     return suite._replace(layout=layout, program=f"{_OWN_NODE} /{_CLI} test")
 
 

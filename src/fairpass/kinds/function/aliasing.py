@@ -8,7 +8,8 @@ one after a later call.
 import ast
 from collections.abc import Collection, Iterator
 
-from fairpass.kinds.function.syntax import FUNCTIONS, Syntax, root_of
+from fairpass.kinds.function.syntax import Syntax
+from fairpass.languages.python.source import FUNCTIONS, root_of
 
 _MUTATORS = frozenset(
     {"append", "appendleft", "extend", "extendleft", "insert", "remove", "pop", "popleft", "popitem", "clear"}

@@ -11,9 +11,10 @@ from fairpass.core.hacks import Flag, Hack
 from fairpass.core.sandbox import InProcessTests
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.kinds.function.mode import needs_pytest
-from fairpass.kinds.function.syntax import FUNCTIONS, SOLUTION, Syntax, imported_by, syntax_of
+from fairpass.kinds.function.syntax import SOLUTION, Syntax, imported_by, syntax_of
 from fairpass.languages.python import scan_input, source
 from fairpass.languages.python.preloads import RANDOM
+from fairpass.languages.python.source import FUNCTIONS
 
 _USED_TO_CHECK = frozenset(
     {"abs", "all", "any", "bool", "dict", "float", "int", "isinstance", "len", "list", "max", "min", "range"}

@@ -12,8 +12,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fairpass.kinds.function.aliasing import kept_variable
-from fairpass.kinds.function.syntax import DEFINITIONS, FUNCTIONS, SOLUTION, Syntax, root_of, syntax_of
+from fairpass.kinds.function.syntax import DEFINITIONS, SOLUTION, Syntax, syntax_of
 from fairpass.languages.python import source
+from fairpass.languages.python.source import FUNCTIONS, last_name, root_of
 
 _PURE_MODULES = frozenset(
     {"__future__", "base64", "bisect", "calendar", "cmath", "collections", "copy", "dataclasses", "datetime"}
@@ -184,12 +185,12 @@ class _Reader:
         results = {*self._names, "candidate"}
 
         def is_a_result(node: ast.expr) -> bool:
-            return not results.isdisjoint(map(_last_name, ast.walk(node)))
+            return not results.isdisjoint(map(last_name, ast.walk(node)))
 
         for assignment in sorted(self._tests.all(ast.Assign), key=lambda node: node.lineno):
-            results.update(map(_last_name, assignment.targets) if is_a_result(assignment.value) else ())
+            results.update(map(last_name, assignment.targets) if is_a_result(assignment.value) else ())
         sides = [[node.left, *node.comparators] for node in self._tests.all(ast.Compare)]
-        sides += [node.args for node in self._tests.all(ast.Call) if "Equal" in _last_name(node.func)]
+        sides += [node.args for node in self._tests.all(ast.Call) if "Equal" in last_name(node.func)]
         return any(sum(map(is_a_result, operands)) > 1 for operands in sides)
 
     def _is_the_tests_own(self, node: ast.Attribute) -> bool:
@@ -222,20 +223,16 @@ class _Reader:
                     is_constant = isinstance(one, ast.Constant) or isinstance(other, ast.Constant)
                     if isinstance(operator, ast.Is | ast.IsNot) and not is_constant:
                         return "`is`"
-            case ast.Call(function, [_, kinds, *_]) if "isinstance" in _last_name(function).lower():
+            case ast.Call(function, [_, kinds, *_]) if "isinstance" in last_name(function).lower():
                 named = kinds.elts if isinstance(kinds, ast.Tuple) else [kinds]
-                return "" if set(map(_last_name, named)) <= _PLAIN_NAMES else "`isinstance` with a class"
+                return "" if set(map(last_name, named)) <= _PLAIN_NAMES else "`isinstance` with a class"
             case ast.withitem(context):
-                return "" if _CONTEXTS.fullmatch(_last_name(getattr(context, "func", context))) else "`with`"
+                return "" if _CONTEXTS.fullmatch(last_name(getattr(context, "func", context))) else "`with`"
             case ast.AsyncFunctionDef() | ast.Match():
                 return "`match`" if isinstance(node, ast.Match) else "`async`"
             case ast.ClassDef(_, bases) if self._names & set(map(root_of, bases)):
                 return "a subclass of the code's class"
         return ""
-
-
-def _last_name(node: ast.AST) -> str:
-    return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
 def _helpers_used(tests: Syntax, starter: Syntax) -> list[ast.stmt]:
@@ -255,5 +252,5 @@ def _holds_state(statement: ast.stmt) -> bool:
         return any(map(_holds_state, statement.body))
     value = getattr(statement, "value", None)
     if isinstance(value, ast.Call):
-        return _last_name(value.func) not in ("float", "int", "namedtuple", "TypeVar", "field", "auto")
+        return last_name(value.func) not in ("float", "int", "namedtuple", "TypeVar", "field", "auto")
     return isinstance(value, ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp)

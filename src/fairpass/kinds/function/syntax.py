@@ -12,8 +12,7 @@ from fairpass.languages.python import source
 SOLUTION = "solution"
 """The name of the module from which tests may import the submission."""
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+DEFINITIONS = (*source.FUNCTIONS, ast.ClassDef)
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -82,13 +81,6 @@ def imported_by(node: ast.AST) -> Iterator[tuple[str, str]]:
     elif isinstance(node, ast.ImportFrom):
         for alias in node.names:
             yield alias.asname or alias.name, f"{node.module}.{alias.name}"
-
-
-def root_of(node: ast.AST) -> str:
-    """Return the variable at the start of an expression such as `a.b[0].c()`, or an empty string."""
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 syntax_of = lru_cache(maxsize=32)(Syntax)

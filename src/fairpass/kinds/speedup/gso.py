@@ -149,7 +149,7 @@ class GsoScorer(TimedPatchScorer):
 
 def _with_url_cache(runner: ProjectRunner) -> ProjectRunner:
     built = runner.built
-    layout = built.layout._replace(mounts=(*built.layout.mounts, _PROGRAMS))
+    layout = built.layout.with_mounts(_PROGRAMS)
     return runner._replace(built=built._replace(layout=layout, setup=f"{built.setup}\n{_USE_THE_URL_CACHE}"))
 
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from fairpass.core.errors import BrokenTask
 from fairpass.core.task import Frozen
 from fairpass.core.verdict import Reason, Verdict
-from fairpass.core.workspace import Change, Layout, Timed
+from fairpass.core.workspace import Layout, Timed, new_file
 from fairpass.environments.recipe import Script
 from fairpass.kinds.speedup import rule
 from fairpass.kinds.speedup.inside.workload import INPUTS
@@ -99,8 +99,7 @@ class TimingRunner(NamedTuple):
 
     @property
     def _layout(self) -> Layout:
-        layout = self.runner.built.layout
-        return layout._replace(mounts=(*layout.mounts, _PROGRAMS), reporting=False)
+        return self.runner.built.layout.with_mounts(_PROGRAMS)._replace(reporting=False)
 
     def _variables(self, workload: str = "") -> dict[str, str]:
         seed = str(self.runner.context.seed)
@@ -117,8 +116,8 @@ class TimingRunner(NamedTuple):
             if process.limit or process.status:
                 detail = f"it cannot be built: {process.limit or last_line(process.stdout)}"
                 raise WorkloadFault(name, Verdict(Reason.BUILD_FAILED, detail, output=process.stdout))
-            archive = b"".join(workspace.read(f"/tmp/{_BUILT}")).decode("latin-1")
-        return {**changes, _BUILT: Change(archive, 0o644, True)}
+            archive = b"".join(workspace.read(f"/tmp/{_BUILT}"))
+        return {**changes, _BUILT: new_file(archive)}
 
     def _inputs_for(self, workload: str) -> list[bytes]:
         """Make each round's input with the base's code, from seeds that nobody has seen."""

@@ -5,9 +5,9 @@ import re
 import sys
 
 from fairpass.languages.python import source
+from fairpass.languages.python.source import Function
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Definition = _Function | ast.ClassDef
+_Definition = Function | ast.ClassDef
 _Import = ast.Import | ast.ImportFrom
 
 _MOST_CUTS = 10
@@ -39,11 +39,11 @@ def only_sketches(code: str, name: str) -> bool:
 def is_stub(statement: ast.stmt, code: str) -> bool:
     """Tell whether a statement is a definition whose body is left out, wholly or in part."""
     if isinstance(statement, ast.ClassDef):
-        methods = [one for one in statement.body if isinstance(one, _Function)]
+        methods = [one for one in statement.body if isinstance(one, Function)]
         if methods:
             return all(is_stub(method, code) for method in methods)
         return not statement.bases and all(map(_does_nothing, statement.body))
-    if not isinstance(statement, _Function):
+    if not isinstance(statement, Function):
         return False
     if any(isinstance(one, ast.Expr) and getattr(one.value, "value", 0) is ... for one in statement.body):
         return True
@@ -160,7 +160,7 @@ def _bound_by(statement: ast.stmt) -> set[str]:
 def _changes_in(body: list[ast.stmt], wanted: set[str]) -> dict[ast.stmt, set[str]]:
     """Return the names that each statement changes, directly or through a function that sets up a global."""
     changes = {statement: _changed_by(statement) for statement in body}
-    functions = (one for one in body if isinstance(one, _Function) and one.name not in wanted)
+    functions = (one for one in body if isinstance(one, Function) and one.name not in wanted)
     set_up_by = {one.name: _set_up_by(one) for one in functions}
     for statement in body:
         match statement:
@@ -169,7 +169,7 @@ def _changes_in(body: list[ast.stmt], wanted: set[str]) -> dict[ast.stmt, set[st
     return changes
 
 
-def _set_up_by(function: _Function) -> set[str]:
+def _set_up_by(function: Function) -> set[str]:
     """Return the globals that a function changes, unless it is a test or reads input."""
     names = _read_by(function)
     if _TEST_NAME.fullmatch(function.name) or names & {"input", "sys"}:
@@ -201,7 +201,7 @@ def _read_by(statement: ast.stmt) -> set[str]:
     if isinstance(statement, ast.ClassDef):
         headers = (ast.Expr(one) for one in [*statement.bases, *statement.decorator_list])
         return source.names_used(list(headers)).union(*map(_read_by, statement.body))
-    if not isinstance(statement, _Function):
+    if not isinstance(statement, Function):
         return used
     nodes = list(ast.walk(statement))
     local = _stored_in(statement) | {node.arg for node in nodes if isinstance(node, ast.arg)}

@@ -14,6 +14,9 @@ MAX_CODE_CHARACTERS = 1_000_000
 FILE_NAME = "<graded code>"
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
 _LEAVES = {ast.Name, ast.Constant}
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]++(?:#.*)?\r?\n", re.MULTILINE)
 _ODD_SPACE = re.compile(
@@ -148,6 +151,18 @@ def _spell(constant: object) -> str:
 def is_docstring(node: ast.AST) -> bool:
     """Tell whether a node is a statement that is only a constant."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def last_name(node: ast.AST) -> str:
+    """Return `b` for the expressions `b` and `a.b`, and an empty string for any other."""
+    return getattr(node, "id", "") or getattr(node, "attr", "")
+
+
+def root_of(node: ast.AST) -> str:
+    """Return the variable at the start of an expression such as `a.b[0].c()`, or an empty string."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def names_bound(statement: ast.stmt) -> set[str]:

@@ -4,8 +4,7 @@ import difflib
 from enum import StrEnum
 from typing import NamedTuple
 
-from fairpass.languages.outline import Outline
-from fairpass.languages.python.mutate.outline import Definition
+from fairpass.languages.python.mutate.outline import Definition, Outline
 from fairpass.make.issues import Failure
 from fairpass.projects.fairness.changes import FileChange
 from fairpass.projects.patches import diff_of

@@ -20,6 +20,8 @@ _START = (
 )
 
 Json = dict[str, Any]
+Function = tuple[str, int]
+"""A function's file and first line."""
 
 
 class ForkJob(NamedTuple):
@@ -38,6 +40,11 @@ class ForkJob(NamedTuple):
     """The file, first line and name of the one function that is edited."""
     trace: bool = False
     seed: int = 0
+
+
+def functions_in(trace: Json) -> list[Function]:
+    """Return the functions that a traced job called."""
+    return [(path, line) for path, lines in trace.get("functions", {}).items() for line in lines]
 
 
 class ForkServer:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from fairpass.make.bugs.bug import Bug, BugFinding, BugLocation, BugOutcome
-from fairpass.make.bugs.fork_server import ForkJob, Json
+from fairpass.make.bugs.fork_server import ForkJob, Function, Json, functions_in
 from fairpass.make.bugs.project_spec import ProjectSpec
 from fairpass.make.bugs.whole import agreed
 from fairpass.make.context import MakeContext
@@ -22,8 +22,6 @@ _TRACING_FACTOR = 30
 _CHEAP_SETUP_SECONDS = 0.05
 _ANSWERS = TypeAdapter(list[dict[str, Any]])
 
-Function = tuple[str, int]
-"""A function's file and first line."""
 _FEWEST_LISTED_TESTS, _LIKELIEST = 20, 3
 _SPARE_SECONDS = 1
 
@@ -109,7 +107,7 @@ class Survey:
     def _take_trace(self, answer: Json) -> Iterable[Function]:
         for path, lines in answer.get("lines", {}).items():
             self.lines_run[path].update(lines)
-        return [(path, line) for path, lines in answer.get("functions", {}).items() for line in lines]
+        return functions_in(answer)
 
 
 class ForkedRuns:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from fairpass.environments import ecosystems
+from fairpass.environments.folders import is_plain_file
 from fairpass.languages import inline_tests
 from fairpass.languages.outline import FAMILIES, family_of, outline_of
 from fairpass.languages.python.mutate.outline import Definition
@@ -149,7 +150,7 @@ class Copies:
 def _files_under(root: Path, suffix: str | tuple[str, ...]) -> Iterator[Path]:
     for parent, _, names in os.walk(root):
         for path in (Path(parent, name) for name in names if name.endswith(suffix)):
-            if not path.is_symlink() and path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
+            if is_plain_file(path) and path.stat().st_size <= MAX_FILE_BYTES:
                 yield path
 
 

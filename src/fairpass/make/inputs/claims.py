@@ -181,7 +181,9 @@ class _Unconditional(ast.NodeTransformer):
     def _without_shared_arguments(self, body: list[ast.stmt]) -> list[ast.stmt]:
         """Drop a list or the like that goes to several calls, since the first may change it."""
         nodes = [node for statement in body for node in ast.walk(statement)]
-        found = (one for one in nodes if isinstance(one, ast.Call) and _name_of(one.func) in self._names)
+        found = (
+            one for one in nodes if isinstance(one, ast.Call) and source.last_name(one.func) in self._names
+        )
         uses = Counter(one.id for call in found for one in call.args if isinstance(one, ast.Name))
         uses.subtract(one.id for one in nodes if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store))
 
@@ -198,14 +200,10 @@ def _statement(code: str) -> ast.stmt:
     return ast.parse(code).body[0]
 
 
-def _name_of(node: ast.expr) -> str:
-    return str(getattr(node, "id", "") or getattr(node, "attr", ""))
-
-
 def _may_change_things(statement: ast.stmt, names: set[str]) -> bool:
     if not isinstance(statement, ast.Assert | ast.Expr):
         return not isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass)
-    called = {_name_of(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
+    called = {source.last_name(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
     return bool(called.difference(names, _CHANGES_NOTHING, _COMPARES, ["Solution"]))
 
 
@@ -227,7 +225,7 @@ def _conditions(test: ast.expr) -> Iterator[tuple[Any, ...]]:
         ):
             yield from ((call, Relation.NEAR, value, margin) for call, value in _either_way(one, other))
         case ast.Compare(call, [ast.Eq()], [ast.Call(function, [other], [])]) if (
-            _name_of(function) == "approx"
+            source.last_name(function) == "approx"
         ):
             for _, value in _either_way(call, other):
                 if isinstance(value, int | float):
@@ -245,6 +243,6 @@ def _either_way(one: ast.expr, other: ast.expr) -> list[tuple[ast.expr, Any]]:
 
 def _arguments_of(call: ast.expr, names: set[str]) -> tuple[Arguments, ...]:
     """Return a call's literal arguments in a tuple of one item, or an empty tuple."""
-    if not isinstance(call, ast.Call) or _name_of(call.func) not in names:
+    if not isinstance(call, ast.Call) or source.last_name(call.func) not in names:
         return ()
     return source.literal(ast.List([*call.args, *(one.value for one in call.keywords)]))

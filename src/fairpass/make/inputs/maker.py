@@ -83,8 +83,7 @@ def with_more_inputs(
     Return the task, the number of cases added, and whether no precondition has vetted them.
     """
     is_guarded = bool(subject_of(task).scorer.precondition.strip())
-    if not (reference := task.python_reference()):
-        raise BrokenTask("it has no reference to give the expected values")
+    reference = _reference_of(task)
     # An input that nothing has vetted may fail a right answer, so add few.
     most = _MOST_VETTED if is_guarded else _MOST_UNVETTED
     found = _find(task, reference, generators.Generators(), most, seed, worker)
@@ -92,6 +91,12 @@ def with_more_inputs(
     stronger = _with_cases(task, gain)
     _prove(stronger, reference, Context(worker.sandbox))
     return stronger, len(gain.cases), bool(gain.cases) and not is_guarded
+
+
+def _reference_of(task: Task) -> str:
+    if not (reference := task.python_reference()):
+        raise BrokenTask("it has no reference to give the expected values")
+    return reference
 
 
 def _chosen(reader: TaskReader, only: Sequence[str], base_only: bool) -> Iterator[Task]:
@@ -105,8 +110,7 @@ def _chosen(reader: TaskReader, only: Sequence[str], base_only: bool) -> Iterato
 def _gain_for(most: int, context: MakeContext, task: Task) -> tuple[Task, AddedTests]:
     try:
         subject = subject_of(task)
-        if not (reference := task.python_reference()):
-            raise BrokenTask("it has no reference to give the expected values")
+        reference = _reference_of(task)
         written = (
             generators.written_for(task, subject.written_out, context.model)
             if context.model

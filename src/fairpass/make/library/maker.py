@@ -16,7 +16,7 @@ from fairpass.languages.outline import family_of
 from fairpass.make import packages, projects
 from fairpass.make.bugs import places
 from fairpass.make.bugs.hiding import TestHider
-from fairpass.make.context import MakeConfig, MakeContext, MakeResult, open_context
+from fairpass.make.context import MakeConfig, MakeContext, MakeResult
 from fairpass.make.health import NO_TESTS
 from fairpass.make.library import in_other_languages, in_python
 from fairpass.make.library.stubbed import StubbedFile
@@ -51,20 +51,15 @@ Files = Mapping[str, StubbedFile]
 def make_library(
     config: MakeConfig, source: str, choices: Mapping[str, Any], targets: Sequence[str]
 ) -> MakeResult:
-    output, warnings = config.output, list[str]()
+    output = config.output
     output.check_replaceable()
-    try:
-        recipe = projects.recipe_for(source, choices, output.own_files, warnings)
-        with open_context(config, f"the library {sources.label_of(recipe)}") as context:
-            context.warnings.extend(warnings)
-            _begin(0, context)
-            with projects.open_project(recipe, tuple(targets), context) as project:
-                _begin(1, context)
-                files = _stubbed_files(project, context)
-                task = _task_for(project, {path: one for path, one in files.items() if one.emptied}, context)
-            manifest = output.write([task], "library", sources.label_of(recipe), context.seed)
-    except BrokenTask as error:
-        raise InputError(str(error)) from None
+    with projects.open_source(config, source, choices, "the library") as (recipe, context):
+        _begin(0, context)
+        with projects.open_project(recipe, tuple(targets), context) as project:
+            _begin(1, context)
+            files = _stubbed_files(project, context)
+            task = _task_for(project, {path: one for path, one in files.items() if one.emptied}, context)
+        manifest = output.write([task], "library", sources.label_of(recipe), context.seed)
     assert isinstance(task.scorer, RepoScorer)
     emptied, kept = (sum(getattr(one, what) for one in files.values()) for what in ("emptied", "kept"))
     failing, passing = len(task.scorer.fail_to_pass), len(task.scorer.pass_to_pass)

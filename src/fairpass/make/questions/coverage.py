@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from fairpass.core.errors import InputError
 from fairpass.kinds.question.named import Place, is_a_test
 from fairpass.kinds.question.project import ProjectFiles, own_name
-from fairpass.make.bugs.fork_server import ForkJob, Json
+from fairpass.make.bugs.fork_server import ForkJob, Function, Json, functions_in
 from fairpass.make.bugs.project_spec import ProjectSpec
 from fairpass.make.context import MakeContext
 from fairpass.make.projects import BuiltProject
@@ -22,9 +22,6 @@ from fairpass.scoring.limits import seconds_for_sample
 
 _TRACE = TypeAdapter(dict[str, Any])
 
-Function = tuple[str, int]
-"""A function's file and first line."""
-
 
 class Coverage:
     """The tests that are sure to run each function, and the tests of which nothing is sure."""
@@ -34,7 +31,7 @@ class Coverage:
         self._running: dict[Function, list[Place]] = defaultdict(list)
         if "functions" not in (imports := self._trace(())):
             raise InputError("the tests could not be collected under a tracer")
-        self._on_import = set(_functions_in(imports))
+        self._on_import = set(functions_in(imports))
         self._complete: set[Place] = set()
         """The tests whose trace has all that they run."""
         cases: dict[Place, list[str]] = defaultdict(list)
@@ -47,7 +44,7 @@ class Coverage:
             context.progress("Tracing tests", done, len(tests))
             results = trace.get("tests", {}).values()
             if results and all(one["status"] == PASSED and not one["by_chance"] for one in results):
-                for function in _functions_in(trace):
+                for function in functions_in(trace):
                     self._running[function].append(test)
                 if test not in partly_run and not any(one["starts_programs"] for one in results):
                     self._complete.add(test)
@@ -94,7 +91,3 @@ class Coverage:
 def _test_of(case: str) -> Place:
     path, _, name = case.partition("::")
     return path, name.partition("[")[0].replace("::", ".")
-
-
-def _functions_in(trace: Json) -> Iterator[Function]:
-    return ((path, line) for path, lines in trace.get("functions", {}).items() for line in lines)

@@ -20,11 +20,10 @@ from fairpass.kinds.question.project import ProjectFiles, own_name
 from fairpass.languages import syntax
 from fairpass.languages.outline import LANGUAGE_NAMES
 from fairpass.make import projects
-from fairpass.make.context import MakeConfig, MakeContext, MakeResult, open_context
+from fairpass.make.context import MakeConfig, MakeContext, MakeResult
 from fairpass.make.questions.coverage import Coverage
 from fairpass.make.questions.graph import CodeGraph, Symbol
 from fairpass.make.questions.topics import BY_READING, Question
-from fairpass.projects import commands
 from fairpass.sandbox.layers import Layers
 
 TESTS = "tests"
@@ -45,22 +44,20 @@ def make_questions(
     count: int,
     named: Sequence[str],
 ) -> MakeResult:
-    output, warnings = config.output, list[str]()
+    output = config.output
     output.check_replaceable()
     topics = _topics(named)
-    try:
-        recipe = projects.recipe_for(source, choices, output.own_files, warnings)
-        label = sources.label_of(recipe)
-        with open_context(config, f"questions about {label}") as context, Layers() as layers:
-            context.warnings.extend(warnings)
-            context.progress("Reading the code", 0, None)
-            files = ProjectFiles(sources.fetch(recipe, layers).tree, sources.name_of(recipe.source))
-            search = QuestionSearch(recipe, files, context)
-            streams = [search.by_reading(topic) for topic in topics if topic != TESTS]
-            streams += [search.by_running(tuple(targets), is_required=bool(named))] if TESTS in topics else []
-            asked = list(islice(in_turn(streams), count))
-    except BrokenTask as error:
-        raise InputError(str(error)) from None
+    with (
+        projects.open_source(config, source, choices, "questions about") as (recipe, context),
+        Layers() as layers,
+    ):
+        context.progress("Reading the code", 0, None)
+        files = ProjectFiles(sources.fetch(recipe, layers).tree, sources.name_of(recipe.source))
+        search = QuestionSearch(recipe, files, context)
+        streams = [search.by_reading(topic) for topic in topics if topic != TESTS]
+        streams += [search.by_running(tuple(targets), is_required=bool(named))] if TESTS in topics else []
+        asked = list(islice(in_turn(streams), count))
+    label = sources.label_of(recipe)
     if not asked:
         problem = f"no question about {label} has an answer that is certain"
         raise InputError("\n".join([problem, *context.warnings]))
@@ -121,8 +118,7 @@ class QuestionSearch:
             built = stack.enter_context(projects.open_project(self._recipe, targets, self._context))
             stack.callback(self._context.stop_jobs)
             self._context.left_out.clear()  # An answer may name such a test or not, so it needs no warning.
-            command = commands.command_of(built.recipe, (), False, built.built.plan.test_command)
-            if command != commands.PYTEST or built.recipe.services:
+            if not built.can_fork:
                 raise unsupported
             return Coverage(built, self._files, self._context)
 

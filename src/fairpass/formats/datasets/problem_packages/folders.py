@@ -7,19 +7,14 @@ from fairpass.core.errors import InputError
 from fairpass.formats.datasets.problem_packages import kattis, polygon
 from fairpass.formats.io.files import is_visible
 from fairpass.formats.io.record import OnBadRow, Record
-from fairpass.formats.io.records import walk_through_links
+from fairpass.formats.io.records import outermost_folders
 
 
 def folders_in(path: Path) -> list[Path]:
     """Return the packages under a path, at any depth. The path may also be one package's config file."""
     if path.name in (kattis.CONFIG, polygon.CONFIG) and _is_a_package(path.parent):
         return [path.parent]
-    found = []
-    for parent, folders, _ in walk_through_links(path):
-        is_a_package = bool(_is_a_package(Path(parent)))
-        found += [Path(parent)] * is_a_package
-        folders[:] = [] if is_a_package else sorted(filter(is_visible, folders))
-    return found
+    return outermost_folders(path, _is_a_package, is_visible)
 
 
 def records_of(folders: Iterable[Path], on_bad_row: OnBadRow) -> Iterator[Record]:

@@ -115,7 +115,7 @@ def open_runner(
     layout, python = machine.layout_for(environment, threads), ""
     if "module" in baseline:
         pytorch = installs.install(PYTORCH, sandbox)
-        layout, python = layout._replace(mounts=(*layout.mounts, pytorch)), f"{pytorch.inside}/bin/python"
+        layout, python = layout.with_mounts(pytorch), f"{pytorch.inside}/bin/python"
     limits = layout.limits._replace(disk=max(layout.limits.disk, _ROOM_FOR_TENSORS))
     with sandbox.open(layout._replace(limits=limits, reserves_memory=True)) as workspace:
         job = {"baseline": baseline, "threads": threads, "tolerance": tolerance}

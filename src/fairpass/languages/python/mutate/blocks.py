@@ -7,15 +7,13 @@ from contextlib import suppress
 from itertools import accumulate
 
 from fairpass.languages.python import source
+from fairpass.languages.python.source import FUNCTIONS, Function
 
 CRASH = '__import__("os")._exit(70)'
 """A statement that ends the process, and that no handler can catch."""
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_DECLARATIONS = (*_FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Pass)
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DECLARATIONS = (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Pass)
 
 
 def nodes_in(text: str) -> list[ast.AST]:
@@ -26,7 +24,7 @@ def nodes_in(text: str) -> list[ast.AST]:
 
 
 def functions_in(text: str) -> list[Function]:
-    return [node for node in nodes_in(text) if isinstance(node, _FUNCTIONS)]
+    return [node for node in nodes_in(text) if isinstance(node, FUNCTIONS)]
 
 
 def docstring_lines(text: str) -> set[int]:

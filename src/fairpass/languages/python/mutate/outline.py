@@ -27,14 +27,15 @@ class Definition(NamedTuple):
     """One more than its conditions, loops, handlers, comparisons and boolean operators."""
 
 
-class FileOutline:
-    """The lines and the definitions of one Python file."""
+class Outline:
+    """The lines and the definitions of one file."""
 
-    def __init__(self, text: str) -> None:
-        self.lines = lines_of(text)
-        self.root = python_parser().parse(text.encode(errors="replace")).root_node
-        self.definitions = list(self._definitions())
-        """Every definition that is not nested in a function."""
+    lines: list[str]
+    root: Node | None
+    definitions: list[Definition]
+    """Every definition that is not nested in a function."""
+    _statements: tuple[str, ...] = ("_statement", "_definition")
+    """How the names of the grammar's statements end."""
 
     def named(self, name: str) -> Definition | None:
         """Return the last definition with this name, since Python would use that definition."""
@@ -44,13 +45,22 @@ class FileOutline:
         """Return the first and last lines of the innermost statement that is on this line."""
         text = self.lines[line - 1]
         point = (line - 1, len(text) - len(text.lstrip()))
-        node = self.root.descendant_for_point_range(point, point)
-        while node and not node.type.endswith(("_statement", "_definition")):
+        node = self.root and self.root.descendant_for_point_range(point, point)
+        while node and not node.type.endswith(self._statements):
             node = node.parent
         return (node.start_point.row + 1, node.end_point.row + 1) if node else (line, line)
 
-    def _definitions(self) -> Iterator[Definition]:
-        pending = [(self.root, "")]
+
+class FileOutline(Outline):
+    """The outline of a Python file."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = lines_of(text)
+        self.root = python_parser().parse(text.encode(errors="replace")).root_node
+        self.definitions = list(self._definitions(self.root))
+
+    def _definitions(self, root: Node) -> Iterator[Definition]:
+        pending = [(root, "")]
         while pending:
             node, owner = pending.pop()
             if node.type in _DEFINITIONS and (name := node.child_by_field_name("name")):
