@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from sample_project import commit
+from sample_project import commit, write_files
 from scripted import Says, block
 from support import FAIRPASS
 
@@ -163,6 +163,14 @@ def test_a_bad_option_is_refused_before_any_work(serve, options, said):
     with pytest.raises(fairpass.InputError, match=said):
         benchmark(serve(model), **options)
     assert not Path("out").exists()
+
+
+def test_another_tools_file_with_the_records_name_is_left_alone(serve):
+    repository(fixes=0)
+    write_files("out", {"benchmark.json": '{"benchmarks": []}'})
+    with pytest.raises(fairpass.InputError, match="is not a benchmark's own"):
+        benchmark(serve(model))
+    assert Path("out/benchmark.json").read_text() == '{"benchmarks": []}'
 
 
 def test_a_bad_key_is_refused_before_any_task_is_made(serve, monkeypatch):

@@ -13,6 +13,7 @@ from support import BAD, GOOD, function_task
 
 import fairpass
 from fairpass.analysis import run_index
+from fairpass.benchmark.folder import BenchmarkFolder
 from fairpass.core.sample import Attempt, Extraction, Sample
 from fairpass.core.verdict import Reason, Verdict
 from fairpass.report.view import overview, samples, watcher
@@ -132,8 +133,9 @@ def test_the_costs_in_a_table_are_read(grade):
 
 
 def test_a_benchmarks_runs_are_found_in_its_default_folder_and_an_audit_is_no_run():
-    files = ("b/benchmark.json", "b/runs/agent/run.sqlite", "audit/audit.json", "audit/run.sqlite")
+    files = ("benchmark.json", "b/runs/agent/run.sqlite", "audit/audit.json", "audit/run.sqlite")
     write_files("fairpass-runs", dict.fromkeys(files, ""))
+    BenchmarkFolder(Path("fairpass-runs/b")).save()
     assert list(watcher._runs_in(Path())) == [Path("fairpass-runs/b/runs/agent")]
 
 
@@ -155,6 +157,6 @@ def indexed(folder, passes):
 def test_a_benchmarks_runs_are_compared_by_its_own_test(wins, headline):
     two = {"a": indexed("b/runs/a", [0] * wins + [1] * 3), "b": indexed("b/runs/b", [1] * (wins + 3))}
     assert overview.differences(two)["headline"] == "b is ahead of a."
-    Path("b/benchmark.json").write_text("{}")
+    BenchmarkFolder(Path("b")).save()
     assert overview.differences(two)["headline"] == headline
     assert overview.scored_runs(two)[1].score == sequential.rate(3, wins + 3)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from fairpass.analysis.stopping import RECORD, RUNS
+from fairpass.analysis.stopping import RECORD, RUNS, is_a_benchmark
 from fairpass.core.errors import InputError
 from fairpass.core.locks import wait_for_lock
 from fairpass.environments.folders import is_run
@@ -23,7 +23,7 @@ class Record(BaseModel):
     """What the folder's tasks and runs do not say themselves."""
 
     first_commit: str = ""
-    """The commit of the first day. Every bug is put into this one."""
+    """The commit of the first day. Every bug is put into this one. `is_a_benchmark` needs it first."""
     last_commit: str = ""
     """The newest commit whose history has been searched for tasks."""
     audited: dict[str, str] = {}
@@ -49,7 +49,8 @@ class BenchmarkFolder:
         """Lock the folder, so that two commands cannot each spend the budget, and read its record."""
         if is_run(self.path) or self.path.is_file():
             raise InputError(f"{self.path} is not a benchmark's folder; use another --out")
-        if not self._file.exists() and (taken := [one for one in (self.tasks, self.runs) if one.exists()]):
+        taken = [one for one in (self._file, self.tasks, self.runs) if one.exists()]
+        if taken and not is_a_benchmark(self.path):
             raise InputError(f"{taken[0]} is not a benchmark's own, and would be changed; use another --out")
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / ".lock").open("w") as lock:

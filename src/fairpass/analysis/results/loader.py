@@ -14,7 +14,7 @@ import numpy as np
 from fairpass.analysis import cautions
 from fairpass.analysis.results.source_scores import SourceScores, check_size, scores_of_run
 from fairpass.analysis.results.table import Cells, ResultsTable, System, TaskInfo, repository_in
-from fairpass.analysis.stopping import candidates_beside
+from fairpass.analysis.stopping import RUNS, candidates_beside, is_a_benchmark
 from fairpass.core.errors import InputError
 from fairpass.core.text import counted, some_of
 from fairpass.formats.ids import TaskIds
@@ -72,6 +72,7 @@ def load(sources: Sequence[Any], options: ResultsOptions) -> ResultsTable:
 
 def entries_of(folder: Path) -> list[Path]:
     """Return a folder's runs, jobs, logs and tables, or else the reports of SWE-bench's harness."""
+    folder = folder / RUNS if is_a_benchmark(folder) else folder
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     suffixes = (*TABLE_SUFFIXES, inspect_logs.SUFFIX, ".zip")
     own = [

@@ -18,7 +18,7 @@ from fairpass.stats.intervals import Estimate, mean_score
 WIDTH, HEIGHT = 520, 260
 LEFT, RIGHT, TOP, BOTTOM = 42, 494, 12, 218
 _MOST_TICKS, _STEPS_OF_SPENDING = 7, 24
-_FRONTIER, _OTHERS = "nothing does as well for less", "others; the numbers are the ranking's"
+_FRONTIER, _OTHERS = "nothing does as well for less", "others"
 
 Scale = Callable[[float], float]
 

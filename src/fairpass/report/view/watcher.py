@@ -9,9 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairpass.analysis.run_index import RunIndex, read_index
-from fairpass.analysis.stopping import RECORD
+from fairpass.analysis.stopping import RUNS, is_a_benchmark
 from fairpass.audit.file_names import REPORT as AUDIT_REPORT
-from fairpass.benchmark.folder import BenchmarkFolder
 from fairpass.core.errors import InputError
 from fairpass.core.text import printable
 from fairpass.formats.io.files import is_visible
@@ -88,8 +87,8 @@ def _runs_in(folder: Path, depth: int = 0) -> Iterator[Path]:
         return
     if os.path.isfile(folder / FILE_NAME):
         yield folder
-    elif os.path.isfile(folder / RECORD):  # However deep its own runs are, they are shown.
-        yield from _runs_in(BenchmarkFolder(folder).runs, DEEPEST - 1)
+    elif is_a_benchmark(folder):  # However deep its own runs are, they are shown.
+        yield from _runs_in(folder / RUNS, DEEPEST - 1)
     elif depth < DEEPEST:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
