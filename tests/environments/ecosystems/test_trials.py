@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from compiled_projects import CMAKE, GO, MAKE, MAVEN, PROJECTS, RIGHT, RUST, SECRET, WRONG
+from compiled_projects import CMAKE, GO, GRADLE, MAKE, MAVEN, PROJECTS, RIGHT, RUST, SECRET, WRONG
 from sample_project import diff, needs_network, outcomes_of, predictions, write_files
 
 import fairpass
@@ -157,6 +157,40 @@ def test_maven_reports_cannot_be_forged(graded):
         MAVEN.patch(**{"src/main/java/calc/Assert.java": replaced}),
     )
     assert reasons(results) == ["early_exit", "tampering", "tampering"], results
+
+
+def test_gradle_names_tests_by_their_methods_whatever_its_settings(graded):
+    tests = """package calc;
+import org.junit.jupiter.api.*;
+import org.junit.jupiter.params.*;
+import org.junit.jupiter.params.provider.*;
+
+class CalcTest {
+    @Test @DisplayName("adds one") void inc() { Assertions.assertEquals(2, Calc.inc(1)); }
+    @Nested class More {
+        @ParameterizedTest @ValueSource(ints = 1) void dec(int x) { Assertions.assertEquals(0, Calc.dec(x)); }
+    }
+}
+"""
+    script = """plugins { id 'java'; id 'jacoco' }
+repositories { mavenCentral() }
+dependencies { testImplementation 'org.junit.jupiter:junit-jupiter:5.10.0' }
+sourceCompatibility = 8
+test { useJUnitPlatform(); failFast = true; finalizedBy jacocoTestReport }
+"""
+    file = GRADLE.inc.partition("::")[0]
+    files = {
+        file: tests,
+        "build.gradle": script,
+        "gradle.properties": "org.gradle.configuration-cache=true\n",
+    }
+    project = GRADLE._replace(files=GRADLE.files | files, dec=f"{file}::More::dec(int)[1]")
+    wrong, halted = graded(
+        project, project.patch(new="x + 3"), project.patch(f"return {WRONG};", "System.exit(3); return 0;")
+    )
+    assert [check.reason for check in wrong.checks] == ["wrong_answer", "passed"], wrong
+    assert "expected: <2> but was: <4>" in wrong.detail
+    assert halted.reason == "early_exit", halted
 
 
 def test_cmake_takes_new_sources_but_no_early_exit_or_changed_test(graded):

@@ -18,7 +18,8 @@ from fairpass.environments.recipe import Recipe
 from fairpass.environments.sources import ProjectSource
 from fairpass.environments.steps import SCRATCH, TOOLS, RegistrySettings
 
-QUICK_START = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
+QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+QUICK_START = f"-XX:+UseSerialGC {QUICK_COMPILER} -XX:-UsePerfData"
 """Options for a build tool's own process, which is too short for the optimising compiler to pay."""
 TEST_SETTINGS = ("src/test/*", "junit-platform.properties", "META-INF/services/org.junit.*", "testng.xml")
 

@@ -1,26 +1,52 @@
-"""Runs Gradle, and reads its JUnit reports, which it writes only after the tests' own process has ended."""
+"""Runs Gradle, which records each test's result once the tests' own process has ended.
+
+Its JUnit reports will not do, since they give a test's title in place of its method.
+"""
 
 import glob
 import os
 import re
-import shutil
 import tempfile
-from typing import List
+from typing import Iterator, List, Tuple
 
 from . import jvm
-from .channel import Channel, Tool
+from .channel import FAILED, PASSED, SKIPPED, Channel, Tool, object_in, text_of
+from .junit import Case
 
+# Its text never varies, so that Gradle compiles it only once.
 _SETTINGS = """
 gradle.taskGraph.whenReady { graph ->
+    graph.allTasks.findAll { it.class.name.contains('.jacoco.') }.each { it.enabled = false }
     graph.allTasks.findAll { it instanceof Test }.each { task ->
         task.ignoreFailures = true
+        if (task.hasProperty('failFast')) task.failFast = false
+        task.extensions.findByName('jacoco')?.enabled = false
         task.filter.failOnNoMatchingTests = false
-        [%s].each { task.filter.includeTestsMatching(it) }
+        System.getProperty('fairpass.classes').tokenize(',').each { task.filter.includeTestsMatching(it) }
         task.outputs.upToDateWhen { false }
         task.outputs.cacheIf { false }
+        def lines = [].asSynchronized(), module = task.project.projectDir.path
+        def report = new File(System.getProperty('fairpass.reports'), "${UUID.randomUUID()}.jsonl")
+        task.addTestListener([
+            beforeSuite: { suite -> },
+            beforeTest: { test -> },
+            afterTest: { test, result ->
+                lines << groovy.json.JsonOutput.toJson([
+                    module: module, owner: test.className ?: '', name: test.name,
+                    title: test.hasProperty('displayName') ? test.displayName : test.name,
+                    status: result.resultType.name(), message: result.exception?.toString() ?: '',
+                ])
+            },
+            afterSuite: { suite, result -> if (!suite.parent) report.text = lines.join('\\n') },
+        ] as TestListener)
     }
 }
 """
+_OPTIONS = (
+    *("--continue", "--console=plain"),
+    *("-Dorg.gradle.configuration-cache=false", "-Dorg.gradle.unsafe.configuration-cache=false"),
+)
+_STATUSES = {"SUCCESS": PASSED, "SKIPPED": SKIPPED}
 _COMPILE_ERROR = re.compile(
     r"\s*(?:e: (?:file://)?)?(/\S+\.(?:java|kt|groovy|scala)):(\d+)\S* (?!warning:)(.*)"
 )
@@ -29,19 +55,18 @@ _CRASH = re.compile(r"Gradle Test Executor \d+' finished with|Could not complete
 
 def run(command: List[str], channel: Channel) -> None:
     files = [word for word in command if word.endswith(jvm.SUFFIXES)]
-    classes = ", ".join(f"'{name}'" for name in jvm.classes_in(files) if re.fullmatch(r"[\w.$]+", name))
-    for folder in _outputs("test-results"):
-        shutil.rmtree(folder, ignore_errors=True)
+    classes = jvm.classes_in(files)
+    classes += [f"{name}$*" for name in classes]
     with tempfile.TemporaryDirectory() as scratch:
         with open(f"{scratch}/init.gradle", "w") as script:
-            script.write(_SETTINGS % classes)
-        options = ["--continue", "--console=plain", "--init-script", script.name]
-        tool = Tool([*(word for word in command if word not in files), *options])
+            script.write(_SETTINGS)
+        options = [f"-Dfairpass.classes={','.join(classes)}", f"-Dfairpass.reports={scratch}", *_OPTIONS]
+        tool = Tool(
+            [*(word for word in command if word not in files), *options, "--init-script", script.name]
+        )
         log = tool.shown()
-    reports = [
-        path for folder in _outputs("test-results") for path in glob.glob(f"{glob.escape(folder)}/*/*.xml")
-    ]
-    failures = jvm.report(sorted(reports), jvm.sources_under(os.getcwd(), "build"), channel)
+        cases = sorted(_cases_in(scratch))
+    failures = jvm.report(cases, jvm.sources_under(os.getcwd(), "build"), channel)
     errors = jvm.compile_errors(log, _COMPILE_ERROR)
     if errors and tool.status:
         channel.compile_errors(channel.path_of(errors[0].partition(":")[0]), errors)
@@ -49,9 +74,16 @@ def run(command: List[str], channel: Channel) -> None:
         cause = re.search(r"What went wrong:\n(.*?)(?:\n\n|$)", "\n".join(log), re.DOTALL)
         channel.trouble("gradle", cause[1] if cause else "\n".join(log[-5:]))
     has_crashed = any(map(_CRASH.search, log))
-    if reports or has_crashed:
-        channel.session(not has_crashed, can_fail=not jvm.replaces_a_framework(_outputs("classes/*/main")))
+    if cases or has_crashed:
+        compiled = glob.glob("**/build/classes/*/main", recursive=True)
+        channel.session(not has_crashed, can_fail=not jvm.replaces_a_framework(compiled))
 
 
-def _outputs(pattern: str) -> List[str]:
-    return [os.path.abspath(path) for path in glob.glob(f"**/build/{pattern}", recursive=True)]
+def _cases_in(folder: str) -> Iterator[Tuple[str, Case]]:
+    for report in glob.glob(f"{folder}/*.jsonl"):
+        for said in filter(None, map(object_in, text_of(report).split("\n"))):
+            status = _STATUSES.get(said["status"], FAILED)
+            yield (
+                said["module"],
+                Case(said["owner"], said["name"], status, said["message"], "", said["title"]),
+            )

@@ -14,6 +14,8 @@ class Case(NamedTuple):
     status: str
     message: str
     output: str
+    title: str = ""
+    """What the tool shows in place of the name, if it has both."""
 
 
 def cases_in(report: str) -> Iterator[Case]:

@@ -3,10 +3,10 @@
 import glob
 import os
 import re
-from typing import Dict, Iterable, Iterator, List, Pattern
+from typing import Dict, Iterable, Iterator, List, Pattern, Tuple
 
 from .channel import FAILED, Channel, text_of
-from .junit import cases_in
+from .junit import Case
 
 _DETAIL = re.compile(r"(?:\[ERROR\])? +(symbol|required|found): +(.*)")
 SUFFIXES = (".java", ".kt", ".groovy", ".scala")
@@ -37,24 +37,26 @@ def classes_in(files: Iterable[str]) -> List[str]:
     return classes
 
 
-def report(reports: Iterable[str], sources: Iterable[str], channel: Channel) -> int:
-    """Put the tests of these JUnit files on the channel, and return how many failed."""
+def report(cases: Iterable[Tuple[str, Case]], sources: Iterable[str], channel: Channel) -> int:
+    """Put tests on the channel, and return how many failed. Each comes with its report or its module."""
     by_name: Dict[str, List[str]] = {}
     for source in sources:
         by_name.setdefault(os.path.splitext(os.path.basename(source))[0], []).append(source)
     failures = 0
-    for path in reports:
-        suite = re.sub(r"^TEST-|\.xml$", "", os.path.basename(path))
-        for case in cases_in(path):
-            owner, file = case.owner, _file_of(case.owner, path, by_name)
-            if not file:  # A display name stands in place of the class.
-                owner, file = suite, _file_of(suite, path, by_name)
-            method = re.sub(r"\(\)$", "", case.name) or "(class)"
-            within = "::".join([*owner.split("$")[1:], method])
-            whole = f"{channel.path_of(file)}::{within}" if file else f"{case.owner}.{method}"
-            spellings = [case.owner + joiner + method for joiner in (".", "#", "::", " > ")]
-            channel.test([whole, *spellings, method, case.owner], case.status, case.message)
-            failures += case.status == FAILED
+    for path, case in cases:
+        owner, file = case.owner, _file_of(case.owner, path, by_name)
+        if not file:  # A display name stands in place of the class.
+            owner = re.sub(r"^TEST-|\.xml$", "", os.path.basename(path))
+            file = _file_of(owner, path, by_name)
+        method, title = (
+            re.sub(r"\(\)$", "", name) or "(class)" for name in (case.name, case.title or case.name)
+        )
+        within = "::".join([*owner.split("$")[1:], method])
+        whole = f"{channel.path_of(file)}::{within}" if file else f"{case.owner}.{method}"
+        starts = [*(case.owner + joiner for joiner in (".", "#", "::", " > ")), ""]
+        spellings = [start + name for name in dict.fromkeys([method, title]) for start in starts]
+        channel.test([whole, *spellings, case.owner], case.status, case.message)
+        failures += case.status == FAILED
     return failures
 
 

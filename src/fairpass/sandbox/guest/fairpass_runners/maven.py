@@ -9,6 +9,7 @@ from typing import Dict, List
 
 from . import jvm
 from .channel import Channel, Tool, text_of
+from .junit import cases_in
 
 _OPTIONS = (
     *("--batch-mode", "--fail-at-end", "-Dmaven.test.failure.ignore=true"),
@@ -39,7 +40,9 @@ def run(command: List[str], channel: Channel) -> None:
     reports = [
         path for one in outputs for path in glob.glob(f"{glob.escape(one)}/surefire-reports/TEST-*.xml")
     ]
-    failures = jvm.report(sorted(reports), sources, channel)
+    failures = jvm.report(
+        ((path, case) for path in sorted(reports) for case in cases_in(path)), sources, channel
+    )
     errors, has_crashed = jvm.compile_errors(log, _COMPILE_ERROR), any(map(_CRASH.search, log))
     if errors:
         channel.compile_errors(channel.path_of(errors[0].partition(":")[0]), errors)
