@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from fairpass.languages.outline import outline_of
@@ -218,6 +220,20 @@ def bug_issue(tests, failures, right=RIGHT):
     return BugIssues("shop", tests, {"cart.py": right}).write(
         bug, BugFinding(BugOutcome.KEPT, failures), None
     )[0]
+
+
+def test_a_models_issue_is_dropped_if_it_has_the_fix_in_another_layout():
+    right = "package cart\n\nfunc Fee(n int) int {\n\treturn n*rate + costOfShipping\n}\n"
+    file = SourceFile("cart.go", outline_of("cart.go", right))
+    place = BugLocation(file, file.outline.definitions[0])
+    bug = Bug("any", (Edit(place, place.definition.text.replace("+", "-")),))
+    finding = BugFinding(BugOutcome.KEPT, (Failure("TestFee", "got 1"),))
+
+    def is_kept(reply):
+        return BugIssues("shop", {}, {}).write(bug, finding, SimpleNamespace(text=lambda _: reply))[1]
+
+    assert is_kept("The fee is too low.")
+    assert not is_kept("The fee should be n * rate + costOfShipping.")
 
 
 def test_an_inherited_test_is_shown_with_what_sets_it_up():

@@ -20,6 +20,10 @@ from fairpass.sandbox.conda import architecture, name_in
 from fairpass.sandbox.layers import Layers
 
 PYTHON = "python"
+NO_ECOSYSTEM = (
+    "the project has no build file that fairpass knows, such as package.json, Cargo.toml, pom.xml, "
+    "build.gradle, CMakeLists.txt or a Makefile with a `test` target"
+)
 
 _PYTHON_TESTS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests)\.py$")
 
@@ -38,7 +42,9 @@ def plans(
             source = sources.fetch(recipe, layers)
             # A release can be newer than its task, and need newer packages too.
             as_of = recipe.packages_date or max(filter(None, [date, source.date]), default=None)
-            for ecosystem in ecosystems_of(recipe, source, tests_are_given):
+            if not (fitting := ecosystems_of(recipe, source, tests_are_given)):
+                raise BrokenTask(NO_ECOSYSTEM, Reason.UNSUPPORTED)
+            for ecosystem in fitting:
                 if ecosystem:
                     yield from _plans_in(ecosystem, recipe, source, as_of)
                 else:
@@ -50,7 +56,8 @@ def ecosystems_of(
 ) -> list[Ecosystem | None]:
     """Return the ecosystems in which to try a project, the likeliest first. None stands for Python.
 
-    Tests that a task or a command gives may be in any of the project's languages. Otherwise one is chosen.
+    Tests that a task or a command gives may be in any of the project's languages. Otherwise one is chosen,
+    if any fits.
     """
     if recipe.ecosystem not in ("", PYTHON, *ecosystems.BY_NAME):
         problem = f"`ecosystem` must be one of {', '.join([PYTHON, *ecosystems.BY_NAME])}"
@@ -67,10 +74,19 @@ def ecosystems_of(
     is_installable = requirements.is_installable(project)
     in_python = sum(bool(_PYTHON_TESTS.search(path)) for path in project.paths()) if others else 0
     if not (tests_are_given or recipe.test_command):
+        if not (others or is_installable) and _is_in_another_language(project):
+            return []
         return [others[0]] if others and tests_in(others[0]) >= in_python + is_installable else [None]
     if is_installable or not others:
         return [None, *others]
     return [*others, None] if in_python or recipe.test_command else [*others]
+
+
+def _is_in_another_language(project: ProjectSource) -> bool:
+    paths, suffixes = project.paths(), tuple(suffix for one in ecosystems.ALL for suffix in one.suffixes)
+    in_python = [path for path in paths if path.endswith(".py")]
+    has_tests = any("test" in path.lower() for path in in_python)
+    return not has_tests and sum(path.endswith(suffixes) for path in paths) > len(in_python)
 
 
 def _plans_in(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fairpass.core.errors import BrokenTask, InputError
 from fairpass.core.text import printable, some_of
 from fairpass.environments import git, manifests, sources
+from fairpass.environments.ecosystems.go import Go
 from fairpass.environments.recipe import Recipe
 from fairpass.environments.sources import ProjectSource
 from fairpass.sandbox.layers import Layers
@@ -21,7 +22,7 @@ _MANIFESTS = {
     *("go.mod", "go.work", "Cargo.toml", "pom.xml", "CMakeLists.txt"),
     *(*_GRADLE, "settings.gradle", "settings.gradle.kts"),
 }
-_TESTS = re.compile(r"(?:test_\w+|\w+_test|tests)\.py|tests?|testing", re.IGNORECASE)
+_TESTS = re.compile(r"(?:test_\w+|\w+_test|tests)\.py|\w+_test\.go|tests?|testing", re.IGNORECASE)
 _NOT_A_PROJECT = re.compile(
     r"\..*|docs?|examples?|samples?|demos?|bench\w*|scripts|tools|vendor|third_?party|node_modules"
     rf"|{_TESTS.pattern}",
@@ -87,12 +88,21 @@ def _folders_needed_by(source: ProjectSource, project: PurePosixPath) -> list[Pu
     needed = [project]
     for folder in needed:
         found = [above for above in folder.parents if _is_a_member(source, above, folder)]
+        found += _go_module_around(source, folder)
         for file in (folder / path for path in source.within(str(folder)).paths()) if folder.parts else ():
             named = _BY_PATH[file.name].findall(source.text_of(str(file))) if file.name in _BY_PATH else ()
             found += (PurePosixPath(posixpath.normpath(file.parent / one)) for one in named)
         inside = (one for one in found if ".." not in one.parts and os.path.exists(source.tree / one))
         needed += [one for one in dict.fromkeys(inside) if one not in needed]
     return needed
+
+
+def _go_module_around(source: ProjectSource, folder: PurePosixPath) -> list[PurePosixPath]:
+    """Return the module that a folder of Go packages is part of. Before go.mod, that was the whole source."""
+    inside = source.within(str(folder))
+    if not folder.parts or not _MANIFESTS.isdisjoint(inside.paths()) or not Go().claims(inside):
+        return []
+    return [next((above for above in folder.parents if source.text_of(f"{above}/go.mod")), PurePosixPath())]
 
 
 def _only_project_in(tree: Path) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairpass.core.errors import BrokenTask, InputError
@@ -32,6 +33,7 @@ _LACKS_A_SERVER = re.compile(r"connect|refused|need|requir|running|available|not
 _FOR_READERS = re.compile(r"(?:docs?|documentation|examples?|samples?|demos?|bench\w*)/")
 _OTHERWISE = "Try --python, --package, --install, --tests or --test-command."
 _IN_OTHER_LANGUAGES = "Try --install SCRIPT or --test-command SCRIPT."
+FOR_NO_ECOSYSTEM = "Give --test-command SCRIPT, and --install SCRIPT if the tests need a build."
 
 
 def test_files_in(tree: Path) -> tuple[str, ...]:
@@ -45,9 +47,7 @@ def require_tests(source: ProjectSource, recipe: Recipe, targets: tuple[str, ...
     paths = source.paths()
     has_python = any(path.endswith(".py") for path in paths)
     if not (has_python or any(map(syntax.language_of, paths))):
-        raise InputError(
-            f"{recipe.source} has no Python file, and none in another language that fairpass reads"
-        )
+        raise InputError(f"{recipe.source} has no source file in a language that fairpass reads")
     if has_python and inference.ecosystems_of(recipe, source) == [None]:
         _require_python_tests(source.tree, recipe, targets)
 
@@ -71,6 +71,11 @@ def for_a_build(error: BrokenTask, plan: BuildPlan) -> str:
     )
     remedy = _IN_OTHER_LANGUAGES if plan.ecosystem else in_python
     return _message(f"the project cannot be built on {plan}: {headline}", log, remedy)
+
+
+def most_telling(complaints: Sequence[str]) -> str:
+    """Return the first complaint about the project. That a toolchain is not to be had says less."""
+    return min(complaints, key=lambda complaint: "from conda-forge" in complaint.partition("\n")[0])
 
 
 def for_a_run(run: TestRun, plan: BuildPlan) -> str:

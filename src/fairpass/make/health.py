@@ -13,6 +13,7 @@ from fairpass.core.task import Context
 from fairpass.environments import inference
 from fairpass.environments.plan import BuildPlan
 from fairpass.environments.recipe import Recipe
+from fairpass.environments.sources import ProjectSource
 from fairpass.make import advice, left_out
 from fairpass.make.context import MakeContext
 from fairpass.projects import commands
@@ -68,6 +69,8 @@ def of(
     """Return how the tests go on a plan, by default the best. If none passes, raise NoTestPasses."""
     key = ["health", recipe.model_dump(), targets, *([plan.model_dump()] if plan else [])]
     plans = [plan] if plan else plans_for(recipe, None)
+    if not inference.ecosystems_of(recipe, ProjectSource(tree, None)):
+        raise NoTestPasses(f"{inference.NO_ECOSYSTEM}.\n{advice.FOR_NO_ECOSYSTEM}", recipe)
     return context.journal.once(
         _HEALTH, key, lambda: _healthiest(recipe, plans, tree, targets, context.sandbox)
     )
@@ -102,7 +105,7 @@ def _healthiest(
         if found[-1].share >= _HEALTHY_SHARE:
             break
     if not found:
-        raise NoTestPasses(complaints[0], recipe)
+        raise NoTestPasses(advice.most_telling(complaints), recipe)
     return max(found, key=lambda health: health.share)
 
 

@@ -1,7 +1,6 @@
 """Reads and writes a recipe file, in which a user or a model says how a project is built and tested."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -69,16 +68,19 @@ def text_of(recipe: Recipe) -> str:
         if name in chosen:
             parts.append(f"# {meaning}\n{name} = {_in_toml(chosen[name])}")
         else:
-            blank = {"packages": [], "install": "", "services": []}.get(name, usual.get(name))
+            blank = {"ecosystem": "", "packages": [], "install": "", "services": []}.get(
+                name, usual.get(name)
+            )
             setting = f"{name} = {_in_toml(inferred.get(name) or blank)}"
             parts.append("\n".join(f"# {line}".rstrip() for line in [meaning, *setting.split("\n")]))
     return "\n\n".join(parts) + "\n"
 
 
 def _inferred(recipe: Recipe) -> dict[str, Any]:
-    plan = BuildPlan()
-    with suppress(BrokenTask):
-        plan = next(plans_for(recipe, None), plan)
+    try:
+        plan = next(plans_for(recipe, None), BuildPlan())
+    except BrokenTask:
+        return {}
     return {
         "ecosystem": plan.ecosystem or PYTHON,
         "python": plan.python,

@@ -78,13 +78,6 @@ class _Fix:
         )
 
 
-def solution_for(runner: ProjectRunner, trusted: ReferenceChanges, reference: str | None) -> Solution | None:
-    """Return the reference in a form that can be mutated, if it has one."""
-    with runner.context.sandbox.open(runner.built.layout) as workspace:
-        runner.set_up(workspace)
-        return _Fix(workspace, trusted, reference).solution
-
-
 def controls_for(
     runner: ProjectRunner, trusted: ReferenceChanges, request: str, reference: str | None
 ) -> Controls:

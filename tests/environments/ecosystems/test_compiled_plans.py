@@ -56,7 +56,10 @@ def pom(properties):
             pom("<release>21</release>") | {".sdkmanrc": "java=23.0.1-tem\n"},
             ["openjdk=23", "openjdk=21", "openjdk=25"],
         ),
-        ({"build.gradle": "sourceCompatibility = JavaVersion.VERSION_1_8\n"}, ["openjdk=8"]),
+        (
+            {"build.gradle": "sourceCompatibility = JavaVersion.VERSION_1_8\n"},
+            ["openjdk=8", "openjdk=11", "openjdk=17"],
+        ),
         (
             {"build.gradle.kts": "java { toolchain { languageVersion = JavaLanguageVersion.of(21) } }"},
             ["openjdk=21"],
@@ -71,6 +74,30 @@ def test_the_toolchain_that_a_project_names_comes_first(plans_for, files, toolch
     assert [plan.tools[0] for plan in plans_for(files)] == toolchains
 
 
+@pytest.mark.parametrize(
+    ("wrapper", "script", "toolchains"),
+    [
+        ("7.1.1", "", ["7.1 on 8", "7 on 17", "7 on 8", "8 on 17"]),
+        ("8.2", "sourceCompatibility = 21", ["8 on 21"]),
+        ("9.2.1", "sourceCompatibility = 11", ["9.2 on 17", "9 on 17", "9 on 21", "8 on 11"]),
+        ("4.10", "", ["6 on 8", "8 on 17"]),
+        ("", "dependencies { testCompile 'a:b:1' }", ["6 on 8", "8 on 17"]),
+        ("", "sourceCompatibility = 25", ["9 on 25"]),
+        ("", "sourceCompatibility = level\nversion = '33'", ["8 on 17", "8 on 8", "8 on 21"]),
+    ],
+)
+def test_gradle_gets_only_jdks_that_it_runs_on(plans_for, wrapper, script, toolchains):
+    properties = f"distributionUrl=gradle-{wrapper}-bin.zip"
+    plans = plans_for({"build.gradle": f"{script}\n", "gradle/wrapper/gradle-wrapper.properties": properties})
+    assert [" on ".join(tool.partition("=")[2] for tool in plan.tools[::-1]) for plan in plans] == toolchains
+
+
+def test_gradle_keeps_the_projects_own_jvm_options(plans_for):
+    properties = "org.gradle.jvmargs=-Xmx2g \\\r\n  -Dfile.encoding=UTF-8\r\n"
+    plan = plans_for({"build.gradle": "\n", "gradle.properties": properties})[0]
+    assert "'-Dorg.gradle.jvmargs=-Xmx2g -Dfile.encoding=UTF-8 -XX:" in dict(plan.variables)["GRADLE_OPTS"]
+
+
 def test_the_language_with_the_most_tests_is_chosen(plans_for):
     files = {"pyproject.toml": "[project]\n", "package.json": "{}", "go.mod": "module a\n", "a_test.go": "x"}
     assert plans_for(files)[0].ecosystem == "go"
@@ -78,6 +105,24 @@ def test_the_language_with_the_most_tests_is_chosen(plans_for):
     assert plans_for({}, ecosystem="go")[0].ecosystem == "go"
     with pytest.raises(BrokenTask, match="must be one of python, "):
         plans_for({}, ecosystem="golang")
+
+
+@pytest.mark.parametrize(
+    ("files", "ecosystem"),
+    [
+        ({"a/a_test.go": "x", "gen.py": "x", "lint.py": "x"}, "go"),
+        ({"a.go": "x"}, "go"),
+        ({"calc.py": "x", "sample.go": "x", "testdata/a_test.go": "x"}, ""),
+        ({"calc.py": "x", "agent/go.mod": "module a", "agent/a_test.go": "x"}, ""),
+    ],
+)
+def test_go_needs_no_go_mod(plans_for, files, ecosystem):
+    assert plans_for(files)[0].ecosystem == ecosystem
+
+
+def test_a_recipe_that_sets_go_up_gets_no_second_module(plans_for):
+    assert "GOENV" in dict(plans_for({"a_test.go": "x"})[0].variables)
+    assert "GOENV" not in dict(plans_for({}, install="go mod init a")[0].variables)
 
 
 def test_a_recipes_own_choices_are_kept(plans_for):

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from platformdirs import user_config_path
 
 from fairpass.core.workspace import TREE
+from fairpass.environments.ecosystems import go_modules
 from fairpass.environments.ecosystems.base import GCC, Ecosystem, anywhere
 from fairpass.environments.ecosystems.versions import named_version, parts_of, same_series
 from fairpass.environments.plan import BuildPlan
@@ -27,6 +28,7 @@ _CACHE = ".go-cache"
 _LOCKS = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")
 _SETTINGS = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOINSECURE")
 _NEEDS_CGO = re.compile(r'^import "C"|mattn/go-sqlite3|confluent-kafka-go|DataDog/zstd', re.MULTILINE)
+_SETS_UP_GO = re.compile(r"go mod init|GO111MODULE|GOPATH")
 
 _PRIME = "go build testing testing/internal/testdeps"
 _FETCH = "GOCACHE=/tmp/listing; [ -f vendor/modules.txt ] || go mod download"
@@ -47,7 +49,7 @@ go build $(echo "$foreign" | grep -vF "$own" | cut -d' ' -f1) || true
 
 
 class Go(Ecosystem):
-    """A project with a go.mod or a go.work."""
+    """A project with a go.mod or a go.work, or one from before those."""
 
     name = "go"
     manifests = ("go.mod", "go.work")
@@ -57,6 +59,13 @@ class Go(Ecosystem):
         *anywhere("go.mod", "go.sum", "go.work", "go.work.sum", "testutil/*", "testutils/*"),
         "vendor/*",
     )
+
+    def claims(self, source: ProjectSource) -> bool:
+        if super().claims(source):
+            return True
+        own = go_modules.own_files(source)
+        in_python = sum(path.endswith(".py") for path in source.paths()) if own else 0
+        return any(map(self.test_files.search, own)) or len(own) > in_python
 
     def plans(
         self, recipe: Recipe, source: ProjectSource, as_of: datetime.date | None
@@ -83,13 +92,21 @@ class Go(Ecosystem):
             variables["GOWORK"] = f"{TREE}/{home}/go.work" if has_its_own else f"{DOWNLOADS}/go.work"
             start = "" if has_its_own else f"go work init {shlex.quote(f'{TREE}/{home}')}; "
             prime, fetch = f"GOWORK=off {_PRIME}", f"GOCACHE=/tmp/listing; {start}go mod download"
-        for version in _versions(source.within(home)):
+        own_steps = "\n".join([recipe.install or "", recipe.test_command, *recipe.variables])
+        needs_a_module = not (home or super().claims(source) or _SETS_UP_GO.search(own_steps))
+        variables |= go_modules.VARIABLES if needs_a_module else {}
+        choices = (
+            (version, script)
+            for version in _versions(source.within(home))
+            for script in (go_modules.fetch_scripts(source, version) if needs_a_module else [fetch])
+        )
+        for version, script in choices:
             yield BuildPlan(
                 tools=(same_series("go-nocgo", version), *(GCC if needs_cgo else ())),
                 variables=tuple(variables.items()),
                 prime=prime,
                 lock_files=tuple(path for path in paths if PurePosixPath(path).name in _LOCKS),
-                fetch=fetch,
+                fetch=script,
                 precompile=_PRECOMPILE.replace("PACKAGES", packages),
                 caches=(_CACHE,),
                 build=f"fairpass-report go test -vet=off -exec=true {packages}\n{_KEEP_CACHE}",

@@ -65,6 +65,7 @@ class BugIssues:
         shown = "\n\n".join([examples, *_others(failures, symptoms, fix)])
         ask = f"Please find the cause in {name}'s own code, and mend it. Other uses may be affected too."
         written = model and issues.by_model(model, name, shown, fix)
+        written = None if lines_shown(written or "", code_added_by(bug.fix)) else written
         issue = written or f"Bug: {name} {_what_is_wrong(symptoms[0].message)}\n\n{shown}\n\n{ask}"
         unstated = [need for need in needs if need.is_certain and not need.is_stated_in(issue)]
         return issues.with_needs(issue, unstated), bool(written)

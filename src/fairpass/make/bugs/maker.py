@@ -208,7 +208,8 @@ class BugSearch:
         if self.issues.gives_away(bug, finding):
             return bug, patch, BugFinding(BugOutcome.UNFAIR)
         is_weak = partial(self._has_weak_tests, bug, finding)
-        if bug.is_in_python and self._context.journal.once(_IS_WEAK, [*key, bug.strategy], is_weak):
+        has_mutants = bool(python_sources(bug.fix))  # The audit mutates only Python.
+        if has_mutants and self._context.journal.once(_IS_WEAK, [*key, bug.strategy], is_weak):
             return bug, patch, BugFinding(BugOutcome.WEAK_TESTS)
         return bug, patch, finding
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fairpass.core.controls import Role
 from fairpass.core.errors import BrokenTask
 from fairpass.core.sandbox import Sandbox
 from fairpass.core.task import Context, Task
@@ -22,8 +23,9 @@ from fairpass.make.health import NO_TESTS
 from fairpass.make.history import commits, plans, renames
 from fairpass.make.history.commits import Commit, CommitFiles
 from fairpass.make.issues import Failure
-from fairpass.projects.controls import solution_for
+from fairpass.projects.controls import controls_for
 from fairpass.projects.diagnosis import last_line
+from fairpass.projects.fairness.giveaways import lines_shown
 from fairpass.projects.patches import diff_of
 from fairpass.projects.results import FAILED, PASSED, TestResult
 from fairpass.projects.runner import DoesNotApply, TestRun
@@ -33,6 +35,8 @@ from fairpass.scoring.limits import REFERENCE_FACTOR, seconds_for_reference, sec
 
 MAX_FILES, MAX_PATCH_CHARACTERS = 500, 2_000_000
 _SPARE_SECONDS = 2
+_LACKS_A_MODULE = "import lookup disabled by -mod=readonly"
+"""With no go.mod, only this message of Go's shows that a commit adds a dependency."""
 
 Texts = Mapping[str, tuple[str, str]]
 """Maps each file of code to its text before and after the commit."""
@@ -174,7 +178,8 @@ class CommitChange:
                     if not after.process.limit and after.results.passing:
                         seconds = seconds_for_sample(recipe, after.process.cpu_seconds)
                         return plan, runner.run("", trusted, seconds), after
-                    if set(plan.lock_files) & set(self.files.others):  # Tests have no network to fetch them.
+                    changes_a_lock = set(plan.lock_files) & set(self.files.others)
+                    if changes_a_lock or _LACKS_A_MODULE in after.process.stdout:  # Tests have no network.
                         return CommitStatus.NEW_PACKAGES
                     complaints.insert(0, advice.for_a_run(after, plan))
             except BrokenTask as error:
@@ -183,7 +188,7 @@ class CommitChange:
                 raise BrokenTask(f"its code does not apply beside its tests: {error}") from None
         if not complaints:
             return CommitStatus.NO_BUILD
-        raise BrokenTask(complaints[0])
+        raise BrokenTask(advice.most_telling(complaints))
 
     def _validated(self, found: CommitCheck, sandbox: Sandbox) -> CommitCheck:
         """Validate the task as `grade` will, with repeated runs, and drop the tests that are set aside."""
@@ -202,8 +207,11 @@ class CommitChange:
         )
 
 
-def has_weak_tests(task: Task, found: CommitCheck, worker: LocalWorker) -> bool:
-    """Tell whether an audit would find that a commit's task lets too many wrong fixes pass."""
+def as_audited(task: Task, found: CommitCheck, worker: LocalWorker) -> CommitStatus:
+    """Return KEPT unless an audit would find a commit's task unfair, or its tests too weak.
+
+    The issue was written from the tests that the commit changes, while an audit reads all that are graded.
+    """
     assert isinstance(task.scorer, RepoScorer)
     suite, fix = task.scorer, task.reference_code()
     seconds = _SPARE_SECONDS + REFERENCE_FACTOR * found.seconds
@@ -214,8 +222,13 @@ def has_weak_tests(task: Task, found: CommitCheck, worker: LocalWorker) -> bool:
             run = runner.run(patch, trusted, seconds)
             return not run.process.limit and set(suite.ids) <= set(run.results.passing)
 
-        solution = solution_for(runner, trusted, fix)
-        return solution is not None and mutants.show_weak_tests(solution, task.id, passes)
+        controls = controls_for(runner, trusted, task.request, fix)
+        other_fixes = (one.text for one in controls.own if one.role == Role.ALTERNATIVE)
+        is_unfair = controls.details or lines_shown(task.request, controls.answer or ())
+        if is_unfair or not all(map(passes, other_fixes)):
+            return CommitStatus.UNFAIR
+        is_weak = controls.solution and mutants.show_weak_tests(controls.solution, task.id, passes)
+        return CommitStatus.WEAK_TESTS if is_weak else CommitStatus.KEPT
 
 
 def _failure_in(run: TestRun, test: str) -> Failure | None:

@@ -12,10 +12,10 @@ from pydantic import TypeAdapter
 from fairpass.core.errors import BrokenTask, InputError
 from fairpass.core.task import Task
 from fairpass.core.text import counted
-from fairpass.environments import git, sources
+from fairpass.environments import git, inference, sources
 from fairpass.environments.recipe import Recipe
 from fairpass.languages.outline import LANGUAGE_NAMES
-from fairpass.make import issues, projects, recipes
+from fairpass.make import advice, issues, projects, recipes
 from fairpass.make.context import MakeConfig, MakeContext, MakeResult, open_context
 from fairpass.make.history import commits
 from fairpass.make.history.commit_check import (
@@ -23,7 +23,7 @@ from fairpass.make.history.commit_check import (
     CommitChange,
     CommitCheck,
     CommitStatus,
-    has_weak_tests,
+    as_audited,
 )
 from fairpass.make.history.commits import Commit
 from fairpass.make.history.issue import RealFix, issue_for
@@ -31,7 +31,7 @@ from fairpass.make.left_out import LeftOut
 from fairpass.projects.fairness.changes import FileChange
 from fairpass.text import diffs
 
-_CHECK, _IS_WEAK = TypeAdapter(CommitCheck), TypeAdapter(bool)
+_CHECK, _STATUS = TypeAdapter(CommitCheck), TypeAdapter(CommitStatus)
 _NEEDS_A_RUN = (
     CommitStatus.KEPT,
     CommitStatus.FIXES_NOTHING,
@@ -121,7 +121,9 @@ def make_history(
     if commits.is_shallow(Path(recipe.source)):
         context.warnings.append("This clone is shallow. For the older commits, run: git fetch --unshallow")
     counts = Counter(str(result.status) for result in results)
-    if not manifest.tasks:
+    if not manifest.tasks and counts[CommitStatus.NO_BUILD] and not counts.keys() & set(_NEEDS_A_RUN):
+        context.warnings.append(f"No commit gave a task: {inference.NO_ECOSYSTEM}. {advice.FOR_NO_ECOSYSTEM}")
+    elif not manifest.tasks:
         context.warnings.append(
             f"No commit gave a task. One must change both code and tests, in {LANGUAGE_NAMES}, and some of "
             "its tests must fail without its code."
@@ -183,11 +185,9 @@ def _examined(change: CommitChange, context: MakeContext) -> CommitResult:
         return result
     if not (task := _fair_task(change, found, context)):
         return result._replace(status=CommitStatus.UNFAIR)
-    is_weak = partial(context.pool.run, partial(has_weak_tests, task, found), task.environment)
-    is_in_python = any(path.endswith(".py") for path in change.files.code)  # The audit mutates only Python.
-    if is_in_python and context.journal.once(_IS_WEAK, task.model_dump(exclude={"request"}), is_weak):
-        return result._replace(status=CommitStatus.WEAK_TESTS)
-    return result._replace(task=task)
+    audit = partial(context.pool.run, partial(as_audited, task, found), task.environment)
+    status = context.journal.once(_STATUS, ["as audited", task.model_dump()], audit)
+    return result._replace(status=status, task=task if status == CommitStatus.KEPT else None)
 
 
 def _fair_task(change: CommitChange, found: CommitCheck, context: MakeContext) -> Task | None:

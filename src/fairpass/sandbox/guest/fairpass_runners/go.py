@@ -195,9 +195,10 @@ def _packages_under(patterns: List[str]) -> Iterator[Tuple[str, Package]]:
 
 
 def _import_path(folder: str) -> Optional[str]:
-    top = folder
+    top, stand_in = folder, text_of(os.environ.get("FAIRPASS_GO_MOD", ""))  # For a project with no go.mod.
     while top != "/":
-        module = _MODULE.search(text_of(os.path.join(top, "go.mod")))
+        is_overlaid = stand_in and top == os.environ.get("FAIRPASS_PROJECT")
+        module = _MODULE.search(stand_in if is_overlaid else text_of(os.path.join(top, "go.mod")))
         if module:
             return module[1] + folder[len(top) :]
         top = os.path.dirname(top)
