@@ -26,7 +26,7 @@ SHOWS_FOCUS = """getComputedStyle(one).outlineStyle !== "none"
 MOST_TABS = 80
 
 
-@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.long)])
+@pytest.fixture(params=["chromium", "firefox"])
 def browser(request, tmp_path_factory):
     if request.param == "chromium":
         yield Chromium(request.getfixturevalue("page"))
