@@ -256,5 +256,9 @@ def test_votes_name_a_run_alike_by_any_path(page, grade, tmp_path):
             page.goto(session.url)
             expect(page.locator("#count")).to_have_text(f"{done} of 2 saved")
             press(page, "t")
+            page.locator("#saved a").first.click()  # The chosen button's light text needs a colour behind it.
+            expect(page.locator("[aria-pressed=true]")).not_to_have_css(
+                "background-color", "rgba(0, 0, 0, 0)"
+            )
     with open("work/votes.csv", newline="") as file:
         assert [{row["model_a"], row["model_b"]} for row in csv.DictReader(file)] == [{"a/run", "b/run"}] * 2

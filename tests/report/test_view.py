@@ -155,7 +155,8 @@ def indexed(folder, passes):
     ("wins", "headline"), [(7, "b and a are a statistical tie."), (8, "b is ahead of a.")]
 )
 def test_a_benchmarks_runs_are_compared_by_its_own_test(wins, headline):
-    two = {"a": indexed("b/runs/a", [0] * wins + [1] * 3), "b": indexed("b/runs/b", [1] * (wins + 3))}
+    passes = {"b/runs/a": [0] * wins + [1] * 3, "b/runs/b": [1] * (wins + 3)}
+    two = {name: indexed(name, own) for name, own in passes.items()}
     assert overview.differences(two)["headline"] == "b is ahead of a."
     BenchmarkFolder(Path("b")).save()
     assert overview.differences(two)["headline"] == headline

@@ -1,6 +1,7 @@
 """Works out the table of runs, and how two of them differ."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -64,7 +65,9 @@ def differences(two: Mapping[str, RunIndex]) -> dict[str, Any]:
     gaps, unknown = abs(rates[0] - rates[1]), np.full_like(rates, np.nan)
     places = np.argsort(-gaps, kind="stable")[: min(_MOST_DIFFERENCES, np.count_nonzero(gaps))].tolist()
     infos = [TaskInfo(task.id, {"group": task.group, "repo": task.repo}, "") for task in tasks]
-    systems = [System(name, candidates=candidates_beside(run.folder)) for name, run in two.items()]
+    ends = {name: PurePath(name).name for name in two}
+    names = ends if len(set(ends.values())) > 1 else {name: name for name in two}
+    systems = [System(names[name], candidates=candidates_beside(run.folder)) for name, run in two.items()]
     cells = Cells(rates, rates, unknown, unknown, rates, np.ones_like(rates))
     comparison = compare(ResultsTable(systems, infos, cells))
     (pair,) = comparison.pairs
