@@ -56,14 +56,16 @@ def exact_version(spec: AgentSpec, sandbox: Sandbox) -> str:
     if not spec.package or _EXACT.fullmatch(spec.version):
         return spec.version if spec.package else ""
     key = packages.pinned(spec.package, spec.version)
+    last: str = recall(_RELEASES, key) or ""
     try:
         with Layers() as layers:
             installer = _installer(language_of(spec.package), spec, sandbox, layers)
-            version = installer.release_of(spec.package, spec.version)
+            version = installer.release_of(spec.package, spec.version, retries=not last)
     except SetupError as error:
-        if not (version := recall(_RELEASES, key)):
+        if not last:
             raise
-        log.warning("using %s %s, as before: %s", spec.name, version, str(error).partition("\n")[0])
+        log.warning("using %s %s, as before: %s", spec.name, last, str(error).partition("\n")[0])
+        return last
     remember(_RELEASES, key, version)
     return version
 
@@ -127,7 +129,9 @@ def _configured(install: AgentInstall, spec: AgentSpec, model: str, layers: Laye
     mount = Mount(layers.get("settings", f"{spec.name} on {model}", files, fill) / "files", _SETTINGS)
     variables = names | _filled(spec.variables, names)
     exports = shlex.join(f"{name}={value}" for name, value in variables.items())
-    install = install._replace(command=f"exec </dev/null\n{install.command.strip()} {spec.arguments}")
+    install = install._replace(
+        command=f"exec </dev/null\n{install.command.strip()} {spec.arguments}".rstrip()
+    )
     return _with(
         install, [mount], f"[ -d {AGENT_HOME} ] || cp -R {_SETTINGS} {AGENT_HOME}", f"export {exports}"
     )

@@ -16,6 +16,7 @@ from fairpass.core.sandbox import Sandbox
 from fairpass.core.urls import redact
 from fairpass.core.workspace import AGENT_STARTUP, Mount
 from fairpass.environments import logins, steps
+from fairpass.environments.ecosystems.javascript import registry as npm_registry
 from fairpass.sandbox.cache import cache_folder
 from fairpass.sandbox.layers import Layers
 
@@ -32,6 +33,12 @@ _RUN_STARTUP_FILE = (
 )
 _NPM_NOISE = re.compile(r"^(?:npm notice|.*npm error A complete log).*\n?", re.MULTILINE)
 _FOUND = "/tmp/found"
+_ONE_SHORT_TRY = {
+    "npm_config_fetch_retries": "0",
+    "npm_config_fetch_timeout": "10000",
+    "UV_HTTP_RETRIES": "0",
+    "UV_HTTP_TIMEOUT": "10",
+}
 
 
 class Packages(NamedTuple):
@@ -58,8 +65,9 @@ class Installer:
         self._language, self._sandbox, self._layers = language, sandbox, layers
         self._spec = f"{_CONDA_NAMES[language]}={runtime_version or DEFAULT_RUNTIMES[language]}"
         self._runtime, self._prefix = f"{ROOT}/{language}", f"{ROOT}/{language}-packages"
+        self._registry = npm_registry.user_settings() if language == NODE else steps.RegistrySettings()
 
-    def release_of(self, package: str, wanted: str) -> str:
+    def release_of(self, package: str, wanted: str, retries: bool) -> str:
         """Ask the registry for the newest version that `wanted`, such as `latest` or `2.1`, stands for."""
         name = package.removeprefix(NPM)
         if self._language == NODE:
@@ -72,10 +80,10 @@ class Installer:
                 uv pip compile --quiet --no-deps --no-header --no-annotate \
                 --python {self._runtime}/bin/python -"""
         with _explaining(f"find {name}@{wanted}"):
-            tools = self._tools()
+            tools, variables = self._tools(), {} if retries else _ONE_SHORT_TRY
             with (
                 tempfile.TemporaryDirectory(dir=cache_folder()) as scratch,
-                steps.step(self._sandbox, Path(scratch), tools, {}) as step,
+                steps.step(self._sandbox, Path(scratch), tools, variables, registry=self._registry) as step,
             ):
                 step.run("the registry", f"{script} >{_FOUND}")
                 versions = re.findall(r'(?:==|")(\d[\w.+!-]*)', "\n".join(step.lines_of(_FOUND)))
@@ -106,7 +114,10 @@ class Installer:
         def fill(layer: Path) -> None:
             mounts = [*tools, Mount(layer / "files", prefix, writable=True)]
             for script, has_network in scripts:
-                with steps.step(self._sandbox, layer, mounts, {}, has_network=has_network) as step:
+                registry = self._registry if has_network else steps.RegistrySettings()
+                with steps.step(
+                    self._sandbox, layer, mounts, {}, has_network=has_network, registry=registry
+                ) as step:
                     step.run("the installer", script)
 
         with _explaining(f"install {', '.join(packages)}", *packages):
