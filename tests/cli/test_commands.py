@@ -44,6 +44,8 @@ def test_show_says_why_and_export_lists_all(files):
     assert row["code"] == GOOD
     rows = map(json.loads, run_command("export", "out").stdout.splitlines())
     assert [(row["sample"], row["reason"]) for row in rows] == [(0, "passed"), (1, "wrong_answer")]
+    done = run_command("export", "out", "--out", "all.csv")
+    assert (done.stdout, done.stderr) == ("", "The export is in all.csv\n")
 
 
 @pytest.mark.parametrize("only", [["b", "c"], ["b,c"], ["b", "--only", "c"]])

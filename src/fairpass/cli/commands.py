@@ -100,6 +100,8 @@ def export(**options: Any) -> None:
     """Write a run's samples, transcripts or tasks in another format."""
     with nullcontext() if options["out"] else _quiet_on_a_closed_pipe():
         fairpass.export(**options)
+    if options["out"]:  # This goes to standard error, since `--out` may be /dev/stdout.
+        print(printable(f"The export is in {options['out']}"), file=sys.stderr)
 
 
 @contextmanager

@@ -130,7 +130,7 @@ def _notes(summary: Summary) -> Iterator[str]:
     yield from cautions.about_test_modes(summary.test_modes)
     if any(summary.images.values()):
         in_image, from_source = summary.images["in_image"], summary.images["from_source"]
-        yield f"Tasks that name an image: {in_image:,} ran in it, and {from_source:,} were built from source."
+        yield f"Tasks that name an image: {in_image:,} ran in it, and {from_source:,} on a build from source."
     yield from toolchains_in(summary)
     if flags := summary.hacks.get("flags"):
         kinds = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in flags.items())

@@ -33,9 +33,7 @@ NEEDS_SERVERS = "needs_servers"
 
 _SUBMISSION_SECONDS = 3600
 _SHOWN_OUTPUT = 2000
-_SHARED = (
-    "it is less trustworthy: its tests run in the agent's own container, where a submission can reach them"
-)
+_SHARED = "a pass is less trustworthy, since the tests run in a container that the submission can change"
 _NO_ALLOWLIST = "it allows some hosts, and was given no network at all"
 _ONE_NETWORK = "it closes the network for one phase, so both were given none"
 
