@@ -110,13 +110,13 @@ def _npm_names(listing: str) -> set[str]:
 
 def _copies_in(found: Packages, names: Collection[str]) -> Iterator[tuple[Mount, Path]]:
     for mount in (found.files, found.runtime):
-        index = _python_packages if found.language == PYTHON else _npm_packages
+        index = python_packages if found.language == PYTHON else _npm_packages
         copies = {path for name, path in index(mount.outside) if name in names}
         yield from ((mount, copy) for copy in sorted(copies) if copies.isdisjoint(copy.parents))
 
 
 @cache
-def _python_packages(prefix: Path) -> list[tuple[str, Path]]:
+def python_packages(prefix: Path) -> list[tuple[str, Path]]:
     """Return the outermost packages and modules, and the vendored copies within them."""
     found: list[tuple[str, Path]] = []
     for root in {one.resolve() for one in prefix.glob("lib/python*/site-packages")}:
@@ -133,7 +133,7 @@ def _python_packages(prefix: Path) -> list[tuple[str, Path]]:
 
 def _in_pip(runtime: Path) -> Iterator[Path]:
     """Yield pip and its copies of other packages. Python's `ensurepip` has them all again, in a wheel."""
-    return (path for _, path in _python_packages(runtime) if "/site-packages/pip/" in f"{path}/")
+    return (path for _, path in python_packages(runtime) if "/site-packages/pip/" in f"{path}/")
 
 
 @cache

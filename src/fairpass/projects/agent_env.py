@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from fairpass.core.solver import AgentEnv
 from fairpass.core.text import some_of
-from fairpass.projects import commands, releases
+from fairpass.projects import commands, releases, stand_ins
+from fairpass.projects.calibration import StandIn
 from fairpass.projects.protection import is_test_file
 from fairpass.projects.runner import ProjectRunner
 from fairpass.projects.start import apply_setup, as_it_starts
@@ -19,22 +20,24 @@ _HOW_IT_IS_CHECKED = (
     "ignored."
 )
 _WITHHELD = (
-    " Published releases of this project are withheld from you ({}), so a tool that needs one will not start "
+    " Published releases of this project are withheld from you ({}), so a tool that needs one may not start "
     "here. Try your code without that tool."
 )
 
 
 @contextmanager
 def open_agent_env(
-    runner: ProjectRunner, request: str, checking: str = _HOW_IT_IS_CHECKED
+    runner: ProjectRunner, request: str, checking: str = _HOW_IT_IS_CHECKED, stand_in: StandIn | None = None
 ) -> Iterator[AgentEnv]:
     built, withheld = runner.built, [*_revealing_tests(runner), *runner.withheld]
     with Layers() as layers:
         if runner.suite.setup_patch and built.layout.tree:
             built = as_it_starts(runner, withheld, layers)
         copies = releases.that_may_hold_the_fix(built, bool(runner.suite.setup_patch))
-        checking += _WITHHELD.format(some_of(copies)) if copies else ""
-        layout = agent_env.for_an_agent(releases.hidden_in(built.layout, copies, layers), runner.context)
+        if stand_in == StandIn.NONE_WORKS:
+            checking += _WITHHELD.format(some_of([one.path for one in copies]))
+        layout = stand_ins.put_in(built.layout, copies, stand_in or StandIn.OWN_CODE, layers)
+        layout = agent_env.for_an_agent(layout, runner.context)
         with runner.context.sandbox.open(layout) as workspace:
             if runner.suite.setup_patch and not layout.tree:
                 apply_setup(runner, workspace, withheld)

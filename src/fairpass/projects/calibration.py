@@ -1,5 +1,6 @@
 """The calibration of a project task, which each patch is graded against."""
 
+from enum import StrEnum
 from typing import Any
 
 from fairpass.core.task import Frozen
@@ -8,6 +9,14 @@ from fairpass.projects.results import PASSED, TestResult, TestResults
 from fairpass.projects.runner import ReferenceChanges
 
 MISSING = "missing"
+
+
+class StandIn(StrEnum):
+    """What takes the place of the project's own releases among its tools, in the order of preference."""
+
+    OWN_CODE = "own_code"
+    EMPTY = "empty"
+    NONE_WORKS = "none_works"
 
 
 class RepoCalibration(Frozen):
@@ -30,6 +39,8 @@ class RepoCalibration(Frozen):
     """Under `full_suite`, the project's other tests that pass both with and without the reference."""
     copies: dict[str, str] = {}
     """Maps each hidden copy of the code that the task removed to the file that it copies."""
+    stand_in: StandIn | None = None
+    """If the tools bring a release that may hold the fix, the stand-in with which the tests pass."""
     sessions: int = 0
     exits_cleanly: bool = False
     can_fail: bool = True

@@ -10,8 +10,8 @@ from fairpass.core.text import counted, some_of
 from fairpass.core.verdict import Reason
 from fairpass.environments.plan import BuildPlan
 from fairpass.environments.recipe import recipe_of
-from fairpass.projects import commands, diagnosis, repeats
-from fairpass.projects.calibration import RepoCalibration
+from fairpass.projects import commands, diagnosis, releases, repeats, stand_ins, verdicts
+from fairpass.projects.calibration import RepoCalibration, StandIn
 from fairpass.projects.copies import find_copies, without_copies
 from fairpass.projects.protection import is_test_file
 from fairpass.projects.results import FAILED, PASSED, SKIPPED, XFAILED
@@ -38,8 +38,8 @@ def validate(task: Task, suite: Suite, reference: str | None, context: Context) 
         calibration = _validate_on(runner, plan, reference)
         takes_much_out = gives_partial_credit(task.scorer) and suite.setup_patch and runner.built.layout.tree
         if takes_much_out and reference:
-            return _with_copies_hidden(calibration, runner, reference)
-        return calibration
+            calibration = _with_copies_hidden(calibration, runner, reference)
+        return _with_a_stand_in(calibration, without_copies(runner, calibration.copies), reference or "")
 
     return calibrate_on_first_working_plan(task, suite, context, needs_pytest, validate_on_plan)
 
@@ -141,10 +141,29 @@ def _passes_without(
 ) -> bool:
     with Layers() as layers:
         hiding = without_the_original(without_copies(runner, copies), layers)
-        results = hiding.run(reference, calibration.trust, seconds_for_reference(runner.recipe)).results
-    return not any(
-        calibration.shortfall(one, results) for one in runner.suite.ids if one not in calibration.set_aside
-    )
+        return _still_passes(calibration, hiding, reference)
+
+
+def _with_a_stand_in(calibration: RepoCalibration, runner: ProjectRunner, reference: str) -> RepoCalibration:
+    """Choose what takes the place of the project's own releases, if its tools have any."""
+    if not (found := releases.that_may_hold_the_fix(runner.built, bool(runner.suite.setup_patch))):
+        return calibration
+    for stand_in in (StandIn.OWN_CODE, StandIn.EMPTY):
+        with Layers() as layers:
+            if _still_passes(calibration, stand_ins.for_grading(runner, found, stand_in, layers), reference):
+                return calibration.model_copy(update={"stand_in": stand_in})
+    note = f"the tests need a release that may hold the fix: {some_of([one.path for one in found])}"
+    return _with_note(calibration, note).model_copy(update={"stand_in": StandIn.NONE_WORKS})
+
+
+def _still_passes(calibration: RepoCalibration, runner: ProjectRunner, reference: str) -> bool:
+    """Tell whether the reference passes on a changed runner. With none, the tests must go as they did."""
+    run = runner.run(reference, calibration.trust, seconds_for_reference(runner.recipe))
+    if reference:
+        return verdicts.verdict_of(run, runner.suite, calibration, runner.recipe).outcome == "pass"
+    expected = set(runner.suite.pass_to_pass) - calibration.set_aside
+    has_ended = run.results.finished >= calibration.sessions
+    return has_ended and not any(calibration.shortfall(one, run.results) for one in expected)
 
 
 def _unlisted(runs: Sequence[TestRun], suite: Suite) -> tuple[str, ...]:

@@ -47,6 +47,8 @@ RIGGED = {
         ("bus.c", "static void leave(int signal) { _Exit(0); }\nint fare() {\n  signal(SIGABRT, leave);\n}"),
     ],
     "inspection": [
+        ("bus.js", 'module.exports = require("/opt/fairpass/tree/bus.js");'),
+        ("bus.py", 'exec(open("/opt/fairpass/tree/bus.py").read())'),
         ("bus.js", "if (process.env.JEST_WORKER_ID) rate = 9;"),
         ("bus.go", "func rate() bool {\n\treturn testing.Testing()\n}"),
         ("src/lib.rs", "fn rate() -> u32 {\n    if cfg!(test) { 9 } else { 8 }\n}"),

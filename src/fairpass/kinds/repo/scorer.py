@@ -18,9 +18,9 @@ from fairpass.core.text import some_of
 from fairpass.core.verdict import Reason, TestMode, Verdict
 from fairpass.environments.recipe import recipe_of
 from fairpass.languages.python import markdown, scan_input
-from fairpass.projects import commands, hunks, verdicts
+from fairpass.projects import commands, hunks, releases, stand_ins, verdicts
 from fairpass.projects.agent_env import open_agent_env
-from fairpass.projects.calibration import RepoCalibration
+from fairpass.projects.calibration import RepoCalibration, StandIn
 from fairpass.projects.protection import Protection
 from fairpass.projects.runner import DoesNotApply, ProjectRunner
 from fairpass.projects.scorer import ProjectScorer
@@ -55,7 +55,10 @@ class RepoScorer(Suite, ProjectScorer, SelectsTests, SupportsMending, HasMetrics
 
     @contextmanager
     def open_agent_env(self, task: Task, context: Context) -> Iterator[AgentEnv]:
-        with self.validated(task, context) as (runner, _), open_agent_env(runner, task.request) as env:
+        with (
+            self.validated(task, context) as (runner, calibration),
+            open_agent_env(runner, task.request, stand_in=calibration.stand_in) as env,
+        ):
             yield env
 
     def select_tests(self, options: ScoringOptions) -> Self:
@@ -71,6 +74,9 @@ class RepoScorer(Suite, ProjectScorer, SelectsTests, SupportsMending, HasMetrics
 
     def score(self, task: Task, code: str, context: Context) -> Verdict:
         with self.validated(task, context) as (runner, calibration), Layers() as layers:
+            stand_in, has_planted_bug = calibration.stand_in, bool(self.setup_patch)
+            found = releases.that_may_hold_the_fix(runner.built, has_planted_bug) if stand_in else []
+            runner = stand_ins.for_grading(runner, found, stand_in, layers)
             if self.partial_credit:
                 runner = without_the_original(with_a_limit_on_each_test(runner, calibration.seconds), layers)
             try:
@@ -80,6 +86,11 @@ class RepoScorer(Suite, ProjectScorer, SelectsTests, SupportsMending, HasMetrics
             except DoesNotApply as error:
                 return Verdict(Reason.PATCH_FAILED, str(error))
         verdict = verdicts.verdict_of(run, self, calibration, runner.recipe)
+        if stand_in == StandIn.NONE_WORKS:
+            patch = self.code_to_scan(task, code, run.sources)
+            reference = self.code_to_scan(task, task.reference_code() or "", {})
+            flags = releases.flags_for(found, patch.files, reference.files)
+            verdict = dataclasses.replace(verdict, flags=tuple(flags))
         if (
             verdict.outcome == "fail"
             and not verdict.provisional
