@@ -84,6 +84,12 @@ def test_a_users_agent_gets_its_settings_and_leaves_no_litter(run, serve, shared
     assert rest == ["--fast", "Be terse."]
 
 
+def test_a_command_may_end_with_a_here_document(run, serve, shared_project):
+    Path("mine.toml").write_text(f'command = """\n{MEND}\ncat <<END\nDone.\nEND\n"""')
+    made = run([repo_task(shared_project)], serve(""), agent="mine.toml")
+    assert made.transcript(only_result(made))["log"].strip() == "Done."
+
+
 def test_a_crash_before_the_first_call_is_an_error_even_with_status_0(run, serve, shared_project, printed):
     made = run([repo_task(shared_project)], serve(""), agent="python -c 'import absent'; echo bye")
     assert only_result(made).reason == "agent_error"
