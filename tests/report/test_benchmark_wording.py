@@ -39,3 +39,8 @@ def test_the_money_outside_the_comparison_is_accounted_for():
     even, uneven = outcome(a=[PASS], b=[FAIL]), outcome(a=[PASS, PASS], b=[FAIL, ERROR])
     assert "Of that" not in " ".join(benchmark.about_the_end(even))
     assert "spent $4.00 of $100.00. Of that, $2.00 went" in " ".join(benchmark.about_the_end(uneven))
+
+
+def test_a_free_model_is_the_cheapest():
+    found = outcome(dear=[PASS._replace(dollars=2)], cheap=[PASS], free=[PASS._replace(dollars=0)])
+    assert "free has been the cheapest, at $0.00 for each solved task." in benchmark.evidence_of(found)

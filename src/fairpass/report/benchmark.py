@@ -70,7 +70,7 @@ def evidence_of(outcome: Outcome) -> Iterator[str]:
     """Say how sure each lead is, what a solved task costs, and what would settle the question."""
     for lead in outcome.leads:
         yield _about_a_lead(outcome.ranking[0].name, lead)
-    costs = {one.name: one.dollars_per_solved for one in outcome.ranking if one.dollars_per_solved}
+    costs = {one.name: cost for one in outcome.ranking if (cost := one.dollars_per_solved) is not None}
     if len(set(map(figures.price, costs.values()))) > 1:
         cheapest = min(costs, key=costs.__getitem__)
         yield f"{cheapest} has been the cheapest, at {figures.price(costs[cheapest])} for each solved task."
