@@ -74,6 +74,18 @@ def test_an_agent_can_test_offline_and_finds_no_build_of_the_original(tmp_path, 
             assert env.collect().text.count("diff --git") == 1
 
 
+def test_an_agent_can_test_go_that_has_a_vendor_folder_and_no_go_mod(tmp_path, sandbox):
+    files = {path: text for path, text in GO.files.items() if path != "go.mod"} | {
+        GO.code: GO.files[GO.code].replace("// imports", 'import _ "gone.invalid/lib"'),
+        "vendor/gone.invalid/lib/lib.go": "package lib\n",
+    }
+    recipe = SourcePinner([]).pin(Recipe(source=str(write_files(tmp_path / "calc", files))))
+    plan, suite = next(inference.plans(recipe, None, False)), Suite(fail_to_pass=("none",))
+    with runner_for(recipe, suite, plan, Context(sandbox)) as runner, open_agent_env(runner, "") as env:
+        process = env.workspace.run(f"{env.setup}\ngo test ./... && [ ! -e go.mod ]", env.variables).process
+    assert (process.status, process.stdout.split()[:2]) == (0, ["ok", "project"]), process.stdout
+
+
 def go_with(code, *imports):
     return GO.patch("// imports", "".join(f'import "{name}"\n' for name in imports), code)
 
