@@ -86,8 +86,8 @@ def test_a_history_that_gives_no_task_is_no_success(make, tmp_path):
 
 
 def test_a_commit_from_before_the_build_files_is_skipped_with_no_build(make, tmp_path):
-    commit(tmp_path / "cart", {"cart.go": "package a\n"})
-    commit(tmp_path / "cart", {"cart.go": "package b\n", "cart_test.go": "package b\n"})
+    commit(tmp_path / "cart", {"src/lib.rs": "fn a() {}\n"})
+    commit(tmp_path / "cart", {"src/lib.rs": "fn b() {}\n", "tests/cart.rs": "fn c() {}\n"})
     assert make("history", "cart", "--out", "t.jsonl", status=1)["commits"] == {"no_build": 1}
 
 

@@ -112,7 +112,7 @@ def test_the_language_with_the_most_tests_is_chosen(plans_for):
     [
         ({"a/a_test.go": "x", "gen.py": "x", "lint.py": "x"}, "go"),
         ({"a.go": "x"}, "go"),
-        ({"calc.py": "x", "sample.go": "x", "testdata/a_test.go": "x"}, ""),
+        ({"calc.py": "x", "cli.py": "x", "sample.go": "x", "testdata/a_test.go": "x"}, ""),
         ({"calc.py": "x", "agent/go.mod": "module a", "agent/a_test.go": "x"}, ""),
     ],
 )
