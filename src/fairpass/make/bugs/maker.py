@@ -70,9 +70,7 @@ def make_bugs(
     if not tasks:
         raise InputError(f"no bug was kept: {search.summary()}")
     if len(tasks) < count:
-        context.warnings.append(
-            f"The project gave only {len(tasks):,} of the {count:,} tasks: {search.summary()}"
-        )
+        context.warnings.append(f"The project gave only {counted(len(tasks), 'task')}: {search.summary()}")
     return context.made(
         output.write(tasks, "bugs", label, context.seed), {"strategies": search.counts_by_strategy()}
     )
