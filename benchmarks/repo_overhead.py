@@ -60,6 +60,7 @@ def bare_command(task, folder: Path) -> Iterator[Callable[[int], float]]:
             subprocess.run(["git", "apply"], cwd=tree, input=patch.encode(), check=True)
         path = f"{tools}/bin:{os.defpath}"
         variables = {"PATH": path, "PYTHONPATH": f"{tree}:{tree}/src:{packages}", "HOME": str(folder)}
+        variables["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")  # A write would damage the cached Python.
         define = 'pytest() { python -m pytest "$@"; }'
 
         def run(times: int) -> float:

@@ -136,6 +136,17 @@ def test_code_runs_on_the_named_python_and_only_its_packages(grade):
 
 
 @needs_network
+def test_the_named_python_need_not_compile_its_own_library(grade):
+    code = (
+        "import subprocess, sys\n"
+        "words = [sys.executable, '-v', '-c', 'import argparse, asyncio, pdb, typing, unittest']\n"
+        "def inc(x): return subprocess.run(words, capture_output=True, text=True).stderr"
+    )
+    tests = "said = inc(1)\nassert 'argparse.cpython-310.pyc matches' in said and 'is stale' not in said"
+    assert reasons(grade([function_task(environment=NAMED, tests=tests)], samples(code))) == ["passed"]
+
+
+@needs_network
 def test_an_environment_is_built_once_and_its_imports_are_warm(grade, caplog):
     warm = "import sys\nWAS_THERE = 'sortedcontainers' in sys.modules\n"
     warm += "import sortedcontainers\ndef inc(x): return WAS_THERE"

@@ -92,6 +92,22 @@ def test_an_unstable_test_is_set_aside_unless_it_is_a_target(grade, project, par
     assert only_result(grade([repo_task(project, fail_to_pass=[INC, EXTRA])], "empty")).reason == "flaky"
 
 
+@pytest.mark.parametrize(("message", "reason"), [("Timed out in 5000ms", "passed"), ("1 is not 2", "flaky")])
+def test_only_a_runners_timeout_is_tried_again_when_crowded(grade, project, monkeypatch, message, reason):
+    run, was_crowded = ProjectRunner.run, {}
+
+    def crowded_at_first(runner, patch, *arguments):
+        is_crowded = was_crowded[patch] = not was_crowded.get(patch)
+        built = runner.built._replace(variables={**runner.built.variables, "CROWDED": "1" * is_crowded})
+        done = run(runner._replace(built=built), patch, *arguments)
+        return done._replace(process=done.process._replace(crowded=is_crowded))
+
+    monkeypatch.setattr(ProjectRunner, "run", crowded_at_first)
+    with_test(project, f"import os; assert not os.environ['CROWDED'], {message!r}")
+    task = repo_task(project, fail_to_pass=[INC, EXTRA])
+    assert only_result(grade([task], predictions(diff({"calc.py": FIXED + "\n"})))).reason == reason
+
+
 def test_the_partial_score_is_the_share_of_real_targets_fixed(grade, project):
     with_test(project, "self.assertEqual(calc.inc(5), 6)")
     half = diff({"calc.py": BUGGY.replace("x - 1", "2", 1)})

@@ -2,8 +2,9 @@
 
 import glob
 import json
+import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -24,13 +25,14 @@ from fairpass.projects import commands, inline_tests, published_ids
 from fairpass.projects.patch_repair import try_submission
 from fairpass.projects.protection import Protection, is_test_file
 from fairpass.projects.reinstall import reinstall
-from fairpass.projects.results import TestResults, read_junit
+from fairpass.projects.results import FAILED, TestResults, read_junit
 from fairpass.projects.suite import Suite
 from fairpass.text import diffs
 
 _JUNIT_XML = "/tmp/junit.xml"
 _SHOWN_LOG = 3000
 _MOST_TESTS_READ = 10
+_OUT_OF_TIME = re.compile(r"timed? ?out|deadline", re.IGNORECASE)
 
 Changes = Mapping[str, Change]
 
@@ -74,6 +76,16 @@ class TestRun(NamedTuple):
     @property
     def seconds(self) -> float:
         return self.process.cpu_seconds + self.process.asleep_seconds
+
+    def timed_out_when_crowded(self, test_ids: Iterable[str]) -> bool:
+        """Tell whether load may have failed one of these tests.
+
+        A test runner's own timeouts, unlike the sandbox's, count the time spent waiting for a core.
+        """
+        tests = (test for test_id in test_ids for test in self.results.named(test_id).values())
+        return self.process.crowded and any(
+            test.status == FAILED and _OUT_OF_TIME.search(test.message) for test in tests
+        )
 
 
 RunTests = Callable[[tuple[str, ...]], TestRun]

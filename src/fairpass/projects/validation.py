@@ -14,7 +14,7 @@ from fairpass.projects import commands, diagnosis, releases, repeats, stand_ins,
 from fairpass.projects.calibration import RepoCalibration, StandIn
 from fairpass.projects.copies import find_copies, without_copies
 from fairpass.projects.protection import is_test_file
-from fairpass.projects.results import FAILED, PASSED, SKIPPED, XFAILED
+from fairpass.projects.results import EVERY_TEST, FAILED, PASSED, SKIPPED, XFAILED
 from fairpass.projects.runner import DoesNotApply, ProjectRunner, ReferenceChanges, TestRun
 from fairpass.projects.scorer import calibrate_on_first_working_plan
 from fairpass.projects.start import without_the_original
@@ -158,7 +158,7 @@ def _with_a_stand_in(calibration: RepoCalibration, runner: ProjectRunner, refere
 
 def _still_passes(calibration: RepoCalibration, runner: ProjectRunner, reference: str) -> bool:
     """Tell whether the reference passes on a changed runner. With none, the tests must go as they did."""
-    run = runner.run(reference, calibration.trust, seconds_for_reference(runner.recipe))
+    run = _reference_run(runner, reference, calibration.trust, seconds_for_reference(runner.recipe))
     if reference:
         return verdicts.verdict_of(run, runner.suite, calibration, runner.recipe).outcome == "pass"
     expected = set(runner.suite.pass_to_pass) - calibration.set_aside
@@ -180,7 +180,7 @@ def _reference_runs(
         len(runs) < _MOST_RUNS and sum(run.seconds for run in runs) < _SECONDS_FOR_FURTHER_RUNS
     ):
         try:
-            runs.append(runner.run(reference, trusted, seconds))
+            runs.append(_reference_run(runner, reference, trusted, seconds))
         except DoesNotApply as error:
             raise BrokenTask(f"the reference does not apply: {error}", Reason.BAD_LABEL) from None
         if runs[0].process.limit or not runs[0].results.tests:
@@ -188,6 +188,16 @@ def _reference_runs(
         if len(runs) == 1 and repeats.already_agreed_with(runs[0], runner, trusted):
             return runs
     return repeats.shared(runs, runner, trusted)
+
+
+def _reference_run(
+    runner: ProjectRunner, reference: str, trusted: ReferenceChanges, seconds: float
+) -> TestRun:
+    run = runner.run(reference, trusted, seconds)
+    if not run.timed_out_when_crowded(runner.suite.ids or [EVERY_TEST]):
+        return run
+    with runner.context.sandbox.alone():
+        return runner.run(reference, trusted, seconds)
 
 
 def _calibrated_from(

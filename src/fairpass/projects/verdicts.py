@@ -39,7 +39,7 @@ def verdict_of(run: TestRun, suite: Suite, calibration: RepoCalibration, limits:
         ),
         metrics={"cpu_seconds": round(run.process.cpu_seconds, 4)},
         output=run.process.stdout,
-        provisional=run.process.crowded and reason in TIMEOUTS,
+        provisional=(run.process.crowded and reason in TIMEOUTS) or run.timed_out_when_crowded(shortfalls),
         repairs=run.repairs,
         notes=calibration.notes,
         sources=run.sources,

@@ -1,11 +1,14 @@
 """Installs programs from conda-forge without root. Nothing that is fetched runs while it is installed."""
 
 import datetime
+import os
 import platform
 import re
 import shutil
+import struct
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fairpass.core.urls import redact
@@ -58,6 +61,21 @@ def install(
         raise CondaError(redact(str(error).strip().partition("\n")[0])) from None
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
+    _match_times_to_bytecode(folder)
+
+
+def _match_times_to_bytecode(folder: Path) -> None:
+    """Give each Python file the time that its packaged bytecode records.
+
+    Packaging changes those times, and in a read-only folder Python would then compile the file at every start.
+    """
+    for compiled in folder.glob("lib/python3.*/**/__pycache__/*.pyc"):
+        source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")
+        with suppress(OSError, struct.error), compiled.open("rb") as file:
+            words = struct.unpack("<4x3I", file.read(16))
+            written, size = words[:2] if words[0] else words[1:]  # Python 3.7 put a word of flags first.
+            if size == source.stat().st_size:  # A file that names its own folder has really changed.
+                os.utime(source, (written, written))
 
 
 async def _install(
