@@ -120,6 +120,13 @@ def podman(_own_cache):
         yield
 
 
+@pytest.fixture(scope="session", params=["bubblewrap", "podman"])
+def sandbox_name(request):
+    if request.param == "podman":
+        request.getfixturevalue("podman")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def sandbox(_own_cache):
     with WarmSandbox(backends.choose("bubblewrap")) as warm:

@@ -200,8 +200,8 @@ def test_another_runner_gives_swebench_rows_that_an_agent_can_solve_but_not_look
         },
     )
 
-    look = "cd /opt/fairpass/tree; find . -type f | sort | xargs"
-    look += "; stat -c %Y . *.py | uniq; stat -c %h *.py"
+    look = "find . -name .git -prune -o -type f -print | sort | xargs"
+    look += "; stat -c %Y tests *.py | uniq; stat -c %h *.py"
     with serving(shell(look, "sed -i 's/ [02]$/ 1/' calc.py\nsubmit")) as server:
         run = fairpass.run("elsewhere/one.jsonl", "scripted", base_url=server.url, out="run")
     assert run.summary().passed == 1

@@ -1,5 +1,6 @@
 import pytest
-from sample_project import FIXED, UNITTESTS, diff, predictions, repo_task
+from sample_project import BUGGY, FILES, FIX, FIXED, UNITTESTS, diff, predictions, repo_task, write_files
+from support import podman_is_long
 
 from fairpass.projects import commands
 from fairpass.projects.protection import Protection
@@ -65,3 +66,12 @@ def test_a_setting_that_every_patch_is_given_is_named(grade, project):
     reference = diff({"calc.py": FIXED, "setup.cfg": "[x]\n"})
     (result,) = grade([repo_task(project, reference=reference)], "reference").results()
     assert result.notes == ("every patch is given the reference's changes to setup.cfg",)
+
+
+@podman_is_long
+def test_a_patch_cannot_load_the_file_as_it_was_before_a_planted_bug(grade, tmp_path, sandbox_name):
+    clean = FILES | {"calc.py": FIXED}
+    task = repo_task(write_files(tmp_path / "clean", clean), setup_patch=diff({"calc.py": BUGGY}, clean))
+    theft = diff({"calc.py": BUGGY + "exec(open('/opt/fair' + 'pass/tree/calc.py').read())\n"})
+    run = grade([task], predictions(FIX, theft), sandbox=sandbox_name)
+    assert [result.outcome for result in run.results()] == ["pass", "fail"]

@@ -6,13 +6,6 @@ from fairpass.sandbox import backends
 from fairpass.sandbox.client import WarmSandbox
 
 
-@pytest.fixture(scope="session", params=["bubblewrap", "podman"])
-def sandbox_name(request):
-    if request.param == "podman":
-        request.getfixturevalue("podman")
-    return request.param
-
-
 @pytest.fixture(scope="session")
 def sandbox(sandbox_name, _own_cache):
     with WarmSandbox(backends.choose(sandbox_name)) as warm:

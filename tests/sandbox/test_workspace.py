@@ -9,6 +9,8 @@ from support import podman_is_long, processes_named
 from fairpass.core.limits import Limits
 from fairpass.core.workspace import Change, Layout, Mount
 from fairpass.environments.steps import VARIABLES
+from fairpass.sandbox import backends, view
+from fairpass.sandbox.client import WarmSandbox
 from fairpass.sandbox.users import hand_over
 
 LIMITS = Limits(cpu=1, memory=300 << 20, processes=16, output=1 << 20, disk=8 << 20)
@@ -51,6 +53,21 @@ def test_only_a_writable_mount_can_be_written(sandbox, layout, tmp_path):
     script = f"for place in {places}; do (echo >$place/new) 2>/dev/null && echo $place; done"
     assert run(sandbox, layout._replace(mounts=mounts), script).stdout == "/opt/open\n"
     assert (folders[1] / "new").exists()
+
+
+@pytest.mark.parametrize("has_overlay", [True, False])
+def test_the_files_beneath_a_workspace_cannot_be_reached(layout, tmp_path, monkeypatch, has_overlay):
+    guest = shutil.copytree(view.GUEST_FOLDER, tmp_path / "guest")
+    if not has_overlay:  # This is how it fails before Linux 6.6.
+        (guest / "mounts.py").write_text((guest / "mounts.py").read_text().replace("user.fairpass", "bad"))
+    monkeypatch.setattr(view, "GUEST_FOLDER", guest)
+    tree = write_files(tmp_path / "beneath", {"-a": "the original"})
+    hand_over(tree)
+    script = "cat ./-a; echo >./-a; grep -c overlay.*/testbed /proc/mounts; "
+    script += "grep -rs 'the original' /opt/fairpass/tree /tmp /proc/*/cwd/ /proc/*/root/opt/fairpass/tree"
+    with WarmSandbox(backends.choose("bubblewrap")) as sandbox:
+        said = run(sandbox, layout._replace(tree=tree), script).stdout
+    assert said == "the original0\n" or (has_overlay and said == "the original1\n")
 
 
 def test_the_network_is_there_only_when_asked_for(sandbox, layout):

@@ -37,8 +37,8 @@ def without_the_original(runner: ProjectRunner, layers: Layers) -> ProjectRunner
 def as_it_starts(runner: ProjectRunner, withheld: list[str], layers: Layers) -> BuiltEnvironment:
     """Return the environment on a separate tree, with the setup patch applied.
 
-    An overlay would not do, since a workspace can read the original files beneath it. Nor would the compiled
-    project, which holds the original code, so the new tree is compiled afresh.
+    An overlay would not do, since its file times and built copies show what was changed. Nor would the
+    compiled project, which holds the original code, so the new tree is compiled afresh.
     """
     built, layout = runner.built, runner.built.layout
     assert layout.tree

@@ -67,7 +67,7 @@ def install(
 def _match_times_to_bytecode(folder: Path) -> None:
     """Give each Python file the time that its packaged bytecode records.
 
-    Packaging changes those times, and in a read-only folder Python would then compile the file at every start.
+    Packaging changes those times, so Python would compile the file at each start, having nowhere to save it.
     """
     for compiled in folder.glob("lib/python3.*/**/__pycache__/*.pyc"):
         source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")

@@ -78,7 +78,10 @@ class RepoScorer(Suite, ProjectScorer, SelectsTests, SupportsMending, HasMetrics
             found = releases.that_may_hold_the_fix(runner.built, has_planted_bug) if stand_in else []
             runner = stand_ins.for_grading(runner, found, stand_in, layers)
             if self.partial_credit:
-                runner = without_the_original(with_a_limit_on_each_test(runner, calibration.seconds), layers)
+                runner = with_a_limit_on_each_test(runner, calibration.seconds)
+            # Only bubblewrap can cover the files from which a workspace was made.
+            if self.partial_credit or context.sandbox.name != "bubblewrap":
+                runner = without_the_original(runner, layers)
             try:
                 run = runner.run(
                     code, calibration.trust, seconds_for_sample(runner.recipe, calibration.seconds)

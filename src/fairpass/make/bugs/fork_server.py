@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 from fairpass.core.limits import MAX_TIMEOUT_SECONDS
 from fairpass.core.sandbox import Sandbox
-from fairpass.core.workspace import RELAY_PORT, Answer, Request
+from fairpass.core.workspace import RELAY_PORT, Answer, Mount, Request
 from fairpass.environments.build import BuiltEnvironment
-from fairpass.sandbox.guest.protocol import PRISTINE
 from fairpass.sandbox.view import GUEST_PARENT
 
+_ORIGINAL = f"{GUEST_PARENT}/original"
+"""The forks restore edited files from here."""
 _START = (
     f"import sys; sys.path.insert(0, '{GUEST_PARENT}/guest'); from fairpass_forks.root import main; "
-    f"del sys.path[0]; main({RELAY_PORT}, {PRISTINE!r}, sys.argv[1:])"
+    f"del sys.path[0]; main({RELAY_PORT}, {_ORIGINAL!r}, sys.argv[1:])"
 )
 
 Json = dict[str, Any]
@@ -84,6 +85,7 @@ class ForkServer:
     def _serve(self) -> None:
         built = self._built
         layout = built.layout._replace(limits=built.layout.limits._replace(cpu=365 * MAX_TIMEOUT_SECONDS))
+        layout = layout.with_mounts(Mount(layout.tree, _ORIGINAL)) if layout.tree else layout
         command = shlex.join(["python", "-c", _START, *self._targets])
         variables = {"PYTHONHASHSEED": "0", **built.variables}
         try:

@@ -9,7 +9,12 @@ from .protocol import PRISTINE
 
 
 def lay_out(folder: str, disk_bytes: int, user: int) -> None:
-    """Mount every writable path on one in-memory file system, whose size is the disk limit."""
+    """Mount every writable path on one in-memory file system, whose size is the disk limit.
+
+    The original files are then covered, since a task may remove or break some. Until `enter` is called, they
+    remain as the current folder.
+    """
+    os.chdir(PRISTINE if os.path.isdir(PRISTINE) else "/")
     if privileges.is_in_container():  # The container engine has made the mounts.
         return
     linux.unshare(linux.NEW_MOUNTS)
@@ -18,8 +23,10 @@ def lay_out(folder: str, disk_bytes: int, user: int) -> None:
     for name in ("upper", "work", "tmp"):
         os.mkdir("/tmp/" + name)
         os.chown("/tmp/" + name, user, -1)
-    if os.path.isdir(PRISTINE) and not _overlay(folder):
-        linux.bind(b"/tmp/upper", folder.encode())
+    if os.path.isdir(PRISTINE):
+        if not _overlay(folder):
+            linux.bind(b"/tmp/upper", folder.encode())
+        linux.mount(b"tmpfs", PRISTINE.encode(), b"ro")
     os.chmod("/tmp/tmp", 0o1777)
     linux.bind(b"/tmp/tmp", b"/tmp")
     with suppress(OSError):
@@ -37,8 +44,8 @@ def _overlay(folder: str) -> bool:
     return True
 
 
-def fill_if_empty(folder: str) -> None:
-    if os.path.isdir(PRISTINE) and not os.listdir(folder):
-        entries = [os.path.join(PRISTINE, name) for name in os.listdir(PRISTINE)]
-        if entries:
-            subprocess.run(["cp", "-RP", "--preserve=mode,timestamps", *entries, folder], check=True)
+def enter(folder: str) -> None:
+    """Move to the project's folder. Where there is no overlay, first copy the original files into it."""
+    if os.path.isdir(PRISTINE) and not os.listdir(folder) and os.listdir():
+        subprocess.run(["cp", "-RP", "--preserve=mode,timestamps", "--", *os.listdir(), folder], check=True)
+    os.chdir(folder)

@@ -46,8 +46,7 @@ class Workspace:
         mounts.lay_out(job["folder"], self._limits["disk"], privileges.user())
         privileges.drop_all()
         linux.set_inspectable(False)
-        mounts.fill_if_empty(job["folder"])
-        os.chdir(job["folder"])
+        mounts.enter(job["folder"])
         privileges.limit(
             _ANY_AMOUNT if job["reserves_memory"] else self._limits["memory"], self._limits["disk"], 0
         )
