@@ -4,6 +4,7 @@ import pytest
 from sample_project import write_files
 
 from fairpass.sandbox.guest.fairpass_runners import go, jvm
+from fairpass.sandbox.guest.fairpass_runners.junit import Case
 
 
 def test_go_tells_packages_from_the_values_of_flags():
@@ -35,3 +36,26 @@ def test_go_names_a_package_by_its_code(tmp_path):
 def test_java_runs_every_test_if_a_file_may_be_shared(tmp_path, other, classes):
     write_files(tmp_path, {"A.java": "\ufeffpackage a.b;\nclass A { @Test void a() {} }", "B.java": other})
     assert jvm.classes_in(["A.java", "B.java"]) == classes
+
+
+@pytest.mark.parametrize(
+    ("place", "owner", "test_id"),
+    [
+        ("/p/app", "a.CartTest$Empty", "app/src/a/CartTest.kt::Empty::total"),
+        ("/p/app/target/TEST-a.CartTest.xml", "A cart", "app/src/a/CartTest.kt::total"),
+        ("/p/app", "a.HasNoFileOfItsOwn", "a.HasNoFileOfItsOwn.total"),
+    ],
+)
+def test_a_jvm_test_is_named_after_its_file_and_never_after_its_module(place, owner, test_id):
+    names = []
+
+    class Channel:
+        def path_of(self, file):
+            return file.removeprefix("/p/")
+
+        def test(self, spellings, status, message):
+            names.append(spellings[0])
+
+    cases = [(place, Case(owner, "total()", "passed", "", ""))]
+    jvm.report(cases, ["/p/app/src/a/CartTest.kt", "/p/app/src/a/app.kt"], Channel())
+    assert names == [test_id]

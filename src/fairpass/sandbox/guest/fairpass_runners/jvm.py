@@ -45,7 +45,7 @@ def report(cases: Iterable[Tuple[str, Case]], sources: Iterable[str], channel: C
     failures = 0
     for path, case in cases:
         owner, file = case.owner, _file_of(case.owner, path, by_name)
-        if not file:  # A display name stands in place of the class.
+        if not file and path.endswith(".xml"):  # A display name stands in place of the class.
             owner = re.sub(r"^TEST-|\.xml$", "", os.path.basename(path))
             file = _file_of(owner, path, by_name)
         method, title = (
