@@ -69,8 +69,8 @@ def ecosystems_of(
     project = source.within(recipe.member)
     others = [one for one in ecosystems.ALL if one.claims(project)]
     tests_in = cache(lambda one: one.count_tests(project))  # Counting may read every file.
-    if len(others) > 1:
-        others.sort(key=tests_in, reverse=True)
+    if len(others) > 1:  # In a tie, a build file says more than a few loose source files.
+        others.sort(key=lambda one: (tests_in(one), any(map(project.text_of, one.manifests))), reverse=True)
     is_installable = requirements.is_installable(project)
     in_python = sum(bool(_PYTHON_TESTS.search(path)) for path in project.paths()) if others else 0
     if not (tests_are_given or recipe.test_command):

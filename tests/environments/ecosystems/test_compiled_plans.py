@@ -92,6 +92,13 @@ def test_gradle_gets_only_jdks_that_it_runs_on(plans_for, wrapper, script, toolc
     assert [" on ".join(tool.partition("=")[2] for tool in plan.tools[::-1]) for plan in plans] == toolchains
 
 
+def test_a_named_jdk_is_not_given_to_a_gradle_from_before_it(plans_for):
+    wrapper = {"gradle/wrapper/gradle-wrapper.properties": "distributionUrl=gradle-7.6-bin.zip"}
+    plans = plans_for({"build.gradle": "\n", ".java-version": "23\n"} | wrapper)
+    assert plans[0].tools == ("openjdk=17", "gradle=7.6")
+    assert [plan.tools[1] for plan in plans if plan.tools[0] == "openjdk=23"] == ["gradle=8"]
+
+
 def test_gradle_keeps_the_projects_own_jvm_options(plans_for):
     properties = "org.gradle.jvmargs=-Xmx2g \\\r\n  -Dfile.encoding=UTF-8\r\n"
     plan = plans_for({"build.gradle": "\n", "gradle.properties": properties})[0]
@@ -112,6 +119,7 @@ def test_the_language_with_the_most_tests_is_chosen(plans_for):
     [
         ({"a/a_test.go": "x", "gen.py": "x", "lint.py": "x"}, "go"),
         ({"a.go": "x"}, "go"),
+        ({"CMakeLists.txt": "enable_testing()", "check.c": "x", "util/generate.go": "x"}, "cmake"),
         ({"calc.py": "x", "cli.py": "x", "sample.go": "x", "testdata/a_test.go": "x"}, ""),
         ({"calc.py": "x", "agent/go.mod": "module a", "agent/a_test.go": "x"}, ""),
     ],

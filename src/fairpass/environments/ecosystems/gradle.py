@@ -22,7 +22,9 @@ _LEVEL = re.compile(
     r"(?:Compatibility|JavaLanguageVersion\.of|jvmToolchain|options\.release)[^\d\n]{1,30}(\d[\d._]*)"
 )
 _GONE_IN_7 = re.compile(r"""(?m)\b(?:testCompile|testRuntime)\b|^\s*compile[ (]|plugin:\s*["']maven["']""")
-_FIRST_TO_RUN_ON = {17: (7, 3), 21: (8, 5), 25: (9, 1)}
+_FIRST_TO_RUN_ON = {14: (6, 3), 15: (6, 7), 16: (7, 0), 17: (7, 3), 18: (7, 5), 19: (7, 6), 20: (8, 3)}
+_FIRST_TO_RUN_ON |= {21: (8, 5), 22: (8, 8), 23: (8, 10), 24: (8, 14), 25: (9, 1)}
+"""The first version of Gradle that runs on each JDK."""
 _JVM_OPTIONS = re.compile(r"(?m)^\s*org\.gradle\.jvmargs\s*[=:](.*)")
 
 # What the tests need must be there, or a download that failed once would be missing from the cache for good.
@@ -97,7 +99,8 @@ def _toolchains(source: ProjectSource, scripts: str) -> list[tuple[str, int]]:
 
 def _runs_on(version: str, jdk: int) -> bool:
     major, minor, *_ = (*parts_of(version), 99)  # A major version alone stands for its last release.
-    return (major, minor) >= _FIRST_TO_RUN_ON.get(jdk, _OLDEST) and (major < 9 or jdk >= 17)
+    first = _FIRST_TO_RUN_ON.get(min(jdk, max(_FIRST_TO_RUN_ON)), _OLDEST)
+    return (major, minor) >= first and (major < 9 or jdk >= 17)
 
 
 def _options_for(source: ProjectSource) -> str:
