@@ -71,14 +71,15 @@ class Rust(Ecosystem):
     def plans(
         self, recipe: Recipe, source: ProjectSource, as_of: datetime.date | None
     ) -> Iterator[BuildPlan]:
-        home = _workspace_of(source, recipe.member)
+        home, paths = _workspace_of(source, recipe.member), source.paths()
         locked = re.findall(r'(?m)^name = "(.*)"', source.within(home).text_of("Cargo.lock", 1 << 24))
         libraries = sorted({_LIBRARIES[crate] for crate in locked if crate in _LIBRARIES})
         manifest = shlex.quote(f"--manifest-path={PurePosixPath(recipe.member, 'Cargo.toml')}")
         has_default_members = "default-members" in source.text_of("Cargo.toml")
         selection = manifest if recipe.member or has_default_members else "--workspace"
+        crates = shlex.join(_crates_in(source, paths))
         # A recipe's own command may ask for other features, for which the copy would be compiled again.
-        hiding = "" if recipe.test_command else _HIDE_COPIES.replace("NAMES", shlex.join(_crates_in(source)))
+        hiding = "" if recipe.test_command else _HIDE_COPIES.replace("NAMES", crates)
         parts = {
             " MANIFEST": f" {manifest}" if home else "",
             "LOCK": shlex.quote(posixpath.join(home, "Cargo.lock")),
@@ -102,7 +103,7 @@ class Rust(Ecosystem):
             yield BuildPlan(
                 tools=(same_series("rust", version), *GCC, *libraries),
                 variables=tuple(variables.items()),
-                lock_files=tuple(filter(_LOCKS.search, source.paths())),
+                lock_files=tuple(filter(_LOCKS.search, paths)),
                 fetch=script,
                 precompile=precompile + hiding,
                 caches=("target",),
@@ -124,8 +125,8 @@ def _workspace_of(source: ProjectSource, member: str) -> str:
     return member
 
 
-def _crates_in(source: ProjectSource) -> list[str]:
-    texts = (source.text_of(path) for path in source.paths() if path.endswith("Cargo.toml"))
+def _crates_in(source: ProjectSource, paths: list[str]) -> list[str]:
+    texts = (source.text_of(path) for path in paths if path.endswith("Cargo.toml"))
     return [name for text in texts for name in _PACKAGE_NAME.findall(text)]
 
 

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from fairpass.core.content import content_key
 from fairpass.core.controls import Solution
-from fairpass.core.errors import BrokenTask, InputError
+from fairpass.core.errors import InputError
 from fairpass.core.interleave import in_turn
 from fairpass.core.task import Task
 from fairpass.core.text import counted
@@ -29,9 +29,8 @@ from fairpass.make.bugs.issue import BugIssues, issues_of
 from fairpass.make.bugs.places import Copies, families_of, places_in
 from fairpass.make.bugs.strategies import COMBINED, PROCEDURAL
 from fairpass.make.bugs.whole import WholeRuns
-from fairpass.make.context import MakeConfig, MakeContext, MakeResult, open_context
+from fairpass.make.context import MakeConfig, MakeContext, MakeResult
 from fairpass.make.projects import BuiltProject
-from fairpass.projects import commands
 from fairpass.projects.controls import python_sources
 
 STRATEGIES = (*PROCEDURAL, *COMBINED, *by_model.STRATEGIES)
@@ -50,30 +49,23 @@ def make_bugs(
     count: int,
     named: Sequence[str],
 ) -> MakeResult:
-    output, warnings = config.output, list[str]()
+    output = config.output
     output.check_replaceable()
     chosen = _strategies(named, has_model=config.model is not None)
-    try:
-        recipe = projects.recipe_for(source, choices, output.own_files, warnings)
-        label = sources.label_of(recipe)
-        with open_context(config, f"bugs in {label}") as context, ExitStack() as stack:
-            context.warnings.extend(warnings)
-            context.progress("Building, and running the tests", 0, None)
-            project = stack.enter_context(projects.open_project(recipe, tuple(targets), context))
-            search = BugSearch(project, context, tester_for(project, context, stack), chosen, count)
-            kept = search.find()
-            dates = {task.id: task.date for task in output.existing()}
-            write = partial(_task, project, context, TestHider(project.tree), search.issues, dates)
-            tasks = list(context.pool.map(write, kept))
-    except BrokenTask as error:
-        raise InputError(str(error)) from None
+    with projects.open_source(config, source, choices, "bugs in") as (recipe, context), ExitStack() as stack:
+        context.progress("Building, and running the tests", 0, None)
+        project = stack.enter_context(projects.open_project(recipe, tuple(targets), context))
+        search = BugSearch(project, context, tester_for(project, context, stack), chosen, count)
+        kept = search.find()
+        dates = {task.id: task.date for task in output.existing()}
+        write = partial(_task, project, context, TestHider(project.tree), search.issues, dates)
+        tasks = list(context.pool.map(write, kept))
     if not tasks:
         raise InputError(f"no bug was kept: {search.summary()}")
     if len(tasks) < count:
         context.warnings.append(f"The project gave only {counted(len(tasks), 'task')}: {search.summary()}")
-    return context.made(
-        output.write(tasks, "bugs", label, context.seed), {"strategies": search.counts_by_strategy()}
-    )
+    manifest = output.write(tasks, "bugs", sources.label_of(recipe), context.seed)
+    return context.made(manifest, {"strategies": search.counts_by_strategy()})
 
 
 def _strategies(named: Sequence[str], has_model: bool) -> list[str]:
@@ -87,8 +79,7 @@ def _strategies(named: Sequence[str], has_model: bool) -> list[str]:
 
 
 def tester_for(project: BuiltProject, context: MakeContext, stack: ExitStack) -> ForkedRuns | WholeRuns:
-    command = commands.command_of(project.recipe, (), False, project.built.plan.test_command)
-    if command == commands.PYTEST and not project.recipe.services:  # Forks would share one database.
+    if project.can_fork:
         forked = ForkedRuns(project, context)
         stack.callback(context.stop_jobs)
         functions = projects.without_doctests(project.health.passing)
