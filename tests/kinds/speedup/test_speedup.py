@@ -189,6 +189,12 @@ def test_noise_is_seldom_called_a_speed_up_and_the_interval_covers_the_truth():
     )
 
 
+def test_even_a_very_wide_interval_is_among_the_metrics():
+    base, own = ([timing.AdjustedTimes(one, one, one)] for one in ([1, 1, 1], [0.01, 1, 100]))
+    metrics = rule.verdict_on(base, own, own, 0.95).metrics
+    assert metrics["speedup_low"] < 0.1 < 10 < metrics["speedup_high"]
+
+
 def simulated(chance, seconds, delay=0):
     """Eight rounds, with 1% of noise in the run and 30 ms in the start."""
     ending = ProcessResult(0, None, 0, 0, False, "")

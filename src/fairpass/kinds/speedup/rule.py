@@ -67,7 +67,9 @@ def verdict_on(base: Rounds, patch: Rounds, expert: Rounds, p: float) -> Verdict
     is_faster = own.low > CLEARLY_FASTER
     passes = is_faster and means.is_a_success(p)
     metrics = {
-        **figures.metrics_of("speedup", own),
+        "speedup": own.value,
+        "speedup_low": own.low,  # Users' programs read both ends, however wide the interval is.
+        "speedup_high": own.high,
         "expert_speedup": theirs.value,
         "against_expert": means.against_the_expert,
         "faster": float(is_faster),
