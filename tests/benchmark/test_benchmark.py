@@ -7,12 +7,14 @@ import threading
 from pathlib import Path
 
 import pytest
-from sample_project import commit, write_files
+from sample_project import commit, needs_network, write_files
 from scripted import Says, block
-from support import FAIRPASS
+from support import FAIRPASS, web_server
 
 import fairpass
 from fairpass.benchmark.candidates import Candidate
+from fairpass.core.errors import SetupError
+from fairpass.models.providers import PROVIDERS
 
 pytestmark = pytest.mark.usefixtures("two_reference_runs")
 
@@ -150,6 +152,7 @@ def test_an_interrupted_benchmark_leaves_a_page_of_the_results_so_far(serve, mon
         ({"agent": ["shell=strong"]}, "two or more"),
         ({"agent": ["shell", "shell=m"], "model": "m"}, "different agents"),
         ({"agent": ["shell", "codex"]}, "has no model"),
+        ({"agent": ["shell=strong", "claud-code=weak"]}, "no agent called 'claud-code'; .* claude-code"),
         ({"budget": None}, "--budget"),
         ({"price": (1, 2)}, "--model-price"),
         ({"model_price": {"other": "1,2"}}, "the agents' models are strong, weak"),
@@ -179,3 +182,28 @@ def test_a_bad_key_is_refused_before_any_task_is_made(serve, monkeypatch):
     with pytest.raises(fairpass.InputError, match="OPENAI_API_KEY"):
         benchmark(serve(model))
     assert not Path("out").exists()
+
+
+def test_a_providers_model_needs_a_price_and_the_advice_for_giving_one_works(serve, monkeypatch):
+    repository(fixes=0)
+    monkeypatch.setitem(PROVIDERS, "openai", PROVIDERS["openai"]._replace(base_url=serve(model).url))
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    options = OPTIONS | {"agent": ["shell=openai/strong", "true=openai/weak"], "budget": 1}
+    with pytest.raises(fairpass.InputError, match="--model-price openai/strong=IN,OUT"):
+        fairpass.benchmark("repo", **options)
+    with pytest.raises(fairpass.InputError, match="--model-price openai/weak=IN,OUT"):
+        fairpass.benchmark("repo", **options, model_price={"openai/strong": "0,0"})
+    assert not Path("out").exists()
+
+
+@pytest.mark.long
+@needs_network
+def test_an_agent_that_cannot_be_installed_is_refused_before_any_task_is_made(serve, tmp_path, monkeypatch):
+    repository(fixes=1)
+    Path("mine.toml").write_text('package = "npm:absent"\ncommand = "absent"')
+    with web_server(tmp_path) as (address, _):
+        monkeypatch.setenv("npm_config_registry", address)
+        with pytest.raises(SetupError, match="cannot find absent"):
+            benchmark(serve(model), agent=["shell=strong", "mine.toml=weak"])
+    assert not Path("out/history.jsonl").exists()

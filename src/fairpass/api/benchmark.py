@@ -16,6 +16,7 @@ from fairpass.api.audit import audit
 from fairpass.api.config import date_range, no_progress, run_config
 from fairpass.api.grading import solver_config
 from fairpass.api.printable import Printable
+from fairpass.benchmark import readiness
 from fairpass.benchmark.candidates import Candidate
 from fairpass.benchmark.folder import BenchmarkFolder
 from fairpass.benchmark.outcome import Outcome, outcome_of
@@ -39,7 +40,6 @@ from fairpass.core.options import (
 from fairpass.core.signatures import takes
 from fairpass.engine.run import default_folder
 from fairpass.environments import git
-from fairpass.models.client import ModelConfig
 from fairpass.report.benchmark import plan_for, print_benchmark, progress_line
 from fairpass.report.page.builder import check_page, write_benchmark_page
 
@@ -82,8 +82,10 @@ def benchmark(args: BenchmarkArgs) -> BenchmarkResult:
     if not (budget := args.budget or 0) and not args.dry_run:
         raise InputError("say how many dollars it may spend, with --budget")
     date_range(args)
-    for candidate in () if args.dry_run else candidates:
-        ModelConfig(candidate.solver.model).key()  # A missing key is reported before any task is made.
+    for candidate in candidates:
+        readiness.require_known_agent(candidate)
+        if not args.dry_run:
+            readiness.require_key_and_price(candidate)
     check_page(folder.page)
     config, progress = run_config(args.as_group(WorkerOptions)), args.progress or no_progress
 
@@ -107,6 +109,8 @@ def benchmark(args: BenchmarkArgs) -> BenchmarkResult:
         rounds = Rounds(candidates, supply, options)
         for line in plan_for(candidates, supply.most, 0 if args.dry_run else budget, folder.spent()):
             log.info("%s", line)
+        if not args.dry_run:
+            readiness.install_agents(candidates, config.settings)
         supply.add_new_commits({task for one in candidates for task in one.results})
         while args.dry_run and supply.extend():
             pass

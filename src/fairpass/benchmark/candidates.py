@@ -13,13 +13,17 @@ from fairpass.core.content import content_key
 from fairpass.core.hacks import are_hacks
 from fairpass.core.option_types import StageProgress
 from fairpass.core.options import RequestOptions
+from fairpass.core.solver import Price, Reply
 from fairpass.core.verdict import Reason
 from fairpass.engine.agent_choice import AgentChoice
 from fairpass.engine.run import RunConfig, solve_into
 from fairpass.engine.solver_config import SolverConfig
 from fairpass.environments.folders import is_run
+from fairpass.models.usage import dollars_for
 from fairpass.store import keys
 from fairpass.store.store import read_store
+
+_SAMPLE_TOKENS = 1000
 
 
 class TaskResult(NamedTuple):
@@ -95,6 +99,24 @@ class Candidate:
         shown[self.run.name] = self._key
         self._folder.save()
         self.load()
+
+    @property
+    def model_as_given(self) -> str:
+        """The model's name with its provider's prefix, if the user wrote one."""
+        model = self.solver.model
+        return f"{model.provider}/{model.model}" if model.provider else model.model
+
+    @property
+    def rates(self) -> tuple[float, float] | None:
+        """The dollars for a million tokens in and out, or None if the model has no known price."""
+        model, price = self.solver.model, Price.from_rates(self.requests.price)
+        replies = (
+            Reply({}, "stop", 0, input_tokens=_SAMPLE_TOKENS, output_tokens=n) for n in (0, _SAMPLE_TOKENS)
+        )
+        read, both = (dollars_for(one, model.model, model.base_url, price, model.provider) for one in replies)
+        if read is None or both is None:
+            return None
+        return read * 1e6 / _SAMPLE_TOKENS, (both - read) * 1e6 / _SAMPLE_TOKENS
 
     @property
     def version(self) -> str:

@@ -10,14 +10,11 @@ from fairpass.benchmark.candidates import Candidate
 from fairpass.benchmark.outcome import BUGS, HISTORY, Outcome
 from fairpass.benchmark.rounds import Ending
 from fairpass.benchmark.standings import Lead, Standing, Standings
-from fairpass.core.solver import Price, Reply
 from fairpass.core.text import counted, some_of
-from fairpass.models.usage import dollars_for
 from fairpass.report import figures
 from fairpass.report.terminal import print_heading, print_lines, print_warnings, table_of
 from fairpass.stats.sequential import MARGIN
 
-_SAMPLE_TOKENS = 1000
 _HALF_A_CENT = 0.005
 _ENDINGS = {
     Ending.SETTLED: "It stopped because the answer is clear.",
@@ -139,13 +136,8 @@ def _dollars_for_a_task(ranking: Sequence[Standing], tasks: int) -> float:
 
 
 def _price_of(candidate: Candidate) -> str:
-    model, price = candidate.solver.model, Price.from_rates(candidate.requests.price)
-    replies = (
-        Reply({}, "stop", 0, input_tokens=_SAMPLE_TOKENS, output_tokens=n) for n in (0, _SAMPLE_TOKENS)
-    )
-    reading, both = (dollars_for(one, model.model, model.base_url, price, model.provider) for one in replies)
-    if reading is None or both is None:
-        flag = f"--model-price {model.model}=IN,OUT"
-        return f"{model.model} has no list price, so its endpoint must report costs, or you must give {flag}"
-    rates = (figures.dollars(cost * 1e6 / _SAMPLE_TOKENS) for cost in (reading, both - reading))
-    return "{} costs {} for a million tokens in, and {} out".format(model.model, *rates)
+    model = candidate.model_as_given
+    if not (rates := candidate.rates):
+        flag = f"--model-price {model}=IN,OUT"
+        return f"{model} has no list price, so its endpoint must report costs, or you must give {flag}"
+    return "{} costs {} for a million tokens in, and {} out".format(model, *map(figures.dollars, rates))
