@@ -219,9 +219,8 @@ class Grader:
         read = dict(zip(places, self._rows.tasks_in(rows, self._packer), strict=True))
         unknown = [one for one in read.values() if isinstance(one, BadRow) and not one.is_in_a_known_format]
         self._has_read_a_row |= len(unknown) < len(read)
-        if (
-            unknown and not self._has_read_a_row
-        ):  # Otherwise a misnamed column would train a model on nothing.
+        # Otherwise a misnamed column would train a model on nothing.
+        if unknown and not self._has_read_a_row:
             raise InputError(unknown[0].problem)
         return [
             job_for(read[place], attempt, language or language_of(one))

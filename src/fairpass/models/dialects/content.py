@@ -11,8 +11,8 @@ Json = dict[str, Any]
 
 SYSTEM_ROLES = ("system", "developer")
 NO_PARAMETERS: Json = {"type": "object", "properties": {}}
+NO_LINKS = "only text, and images and files within the request, are passed on"
 
-_NO_LINKS = "only text, and images and files within the request, are passed on"
 _NAMES_A_FILE = re.compile(r"(\w+_)?(ur[li]s?|file_?(data|id|ur[li])|images?|videos?)", re.IGNORECASE)
 
 
@@ -60,7 +60,7 @@ def media_in(part: Json) -> tuple[str, str]:
 
 def split_data_url(url: Any) -> tuple[str, str]:
     if not str(url).startswith("data:"):
-        raise ValueError(_NO_LINKS)
+        raise ValueError(NO_LINKS)
     header, _, data = url.removeprefix("data:").partition(",")
     return header.partition(";")[0], data
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from fairpass.core.solver import CUT_AT_LENGTH, Message, Reply
 from fairpass.models.dialects import CHAT_COMPLETIONS, HttpResponse
 from fairpass.models.dialects.content import (
+    NO_LINKS,
     Json,
     cache_options,
     media_in,
@@ -134,7 +135,7 @@ def _check(message: Message) -> None:
     refuse_links(only(message, message.keys() - {"tools", "tool_calls"}))
     for part in [] if isinstance(message.get("content"), str) else objects(message.get("content")):
         if part.get("type") not in ("text", "image_url", "file"):
-            raise ValueError("only text, and images and files within the request, are passed on")
+            raise ValueError(NO_LINKS)
         if part["type"] != "text":
             media_in(part)
 

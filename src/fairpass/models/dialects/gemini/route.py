@@ -8,6 +8,7 @@ from typing import Any
 from fairpass.core.solver import Message, Reply
 from fairpass.models.dialects import GENERATE_CONTENT, HttpResponse
 from fairpass.models.dialects.content import (
+    NO_LINKS,
     Json,
     arguments_of,
     forced_tool,
@@ -39,14 +40,8 @@ SAMPLING = {
 
 _CONFIG = (
     *SAMPLING,
-    *(
-        "topK",
-        "thinkingConfig",
-        "responseMimeType",
-        "responseSchema",
-        "responseJsonSchema",
-        "mediaResolution",
-    ),
+    *("topK", "thinkingConfig", "mediaResolution"),
+    *("responseMimeType", "responseSchema", "responseJsonSchema"),
 )
 _PART = ("text", "thought", "thoughtSignature", "inlineData", "functionCall", "functionResponse")
 _STATUSES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 503: "UNAVAILABLE"}
@@ -168,7 +163,7 @@ def _checked(content: Json) -> Json:
     parts = []
     for part in map(_camel, _listed(content.get("parts"))):
         if "fileData" in part:
-            raise ValueError("only text, and images and files within the request, are passed on")
+            raise ValueError(NO_LINKS)
         if "parts" in (result := part.get("functionResponse", {})):
             part["functionResponse"] = result | _checked({"parts": result["parts"]})
         parts.append(only(part, _PART))

@@ -8,6 +8,7 @@ from typing import Any
 from fairpass.core.solver import Message, Reply
 from fairpass.models.dialects import MESSAGES, HttpResponse
 from fairpass.models.dialects.content import (
+    NO_LINKS,
     Json,
     arguments_of,
     forced_tool,
@@ -151,7 +152,7 @@ def _check(content: Any) -> None:
             raise ValueError(f"blocks of the type `{block['type']}` are not passed on")
         if block["type"] in ("image", "document"):
             if block["source"]["type"] not in ("base64", "text", "content"):
-                raise ValueError("only text, and images and files within the request, are passed on")
+                raise ValueError(NO_LINKS)
             _check(block["source"].get("content"))
         tool = block.get("tool") or {"type": "tool_reference"}
         if tool["type"] != "tool_reference" and not _is_the_agents_own(tool.get("definition") or tool):
