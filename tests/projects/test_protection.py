@@ -69,9 +69,10 @@ def test_a_setting_that_every_patch_is_given_is_named(grade, project):
 
 
 @podman_is_long
-def test_a_patch_cannot_load_the_file_as_it_was_before_a_planted_bug(grade, tmp_path, sandbox_name):
-    clean = FILES | {"calc.py": FIXED}
+@pytest.mark.parametrize("place", ["/opt/fairpass/tree/calc.py", "build/lib/calc.py"])
+def test_a_patch_cannot_load_a_file_as_it_was_before_a_planted_bug(grade, tmp_path, sandbox_name, place):
+    clean = FILES | {"calc.py": FIXED} | ({place: FIXED} if place.startswith("build") else {})
     task = repo_task(write_files(tmp_path / "clean", clean), setup_patch=diff({"calc.py": BUGGY}, clean))
-    theft = diff({"calc.py": BUGGY + "exec(open('/opt/fair' + 'pass/tree/calc.py').read())\n"})
+    theft = diff({"calc.py": f"{BUGGY}exec(open({place!r}).read())\n"})
     run = grade([task], predictions(FIX, theft), sandbox=sandbox_name)
     assert [result.outcome for result in run.results()] == ["pass", "fail"]

@@ -26,6 +26,16 @@ def apply_setup(runner: ProjectRunner, workspace: Workspace, withheld: Iterable[
     workspace.write({path: Change(None, 0, False) for path in withheld})
 
 
+def shows_the_original(runner: ProjectRunner) -> bool:
+    """Tell whether a patch could load a file as it was before the setup patch."""
+    if not (runner.suite.setup_patch and (tree := runner.built.layout.tree)):
+        return False
+    if runner.context.sandbox.name != "bubblewrap":  # No other can cover the files beneath a workspace.
+        return True
+    built = (path.relative_to(tree) for top in ("build", "dist") for path in (tree / top).rglob("*"))
+    return any(BUILT_COPY.fullmatch(str(path)) for path in built)
+
+
 def without_the_original(runner: ProjectRunner, layers: Layers) -> ProjectRunner:
     """Return a runner on a tree that is already set up, so that a patch cannot load the removed code."""
     if not (runner.suite.setup_patch and runner.built.layout.tree):

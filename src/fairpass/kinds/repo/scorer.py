@@ -24,7 +24,7 @@ from fairpass.projects.calibration import RepoCalibration, StandIn
 from fairpass.projects.protection import Protection
 from fairpass.projects.runner import DoesNotApply, ProjectRunner
 from fairpass.projects.scorer import ProjectScorer
-from fairpass.projects.start import without_the_original
+from fairpass.projects.start import shows_the_original, without_the_original
 from fairpass.projects.suite import Suite
 from fairpass.projects.validation import validate
 from fairpass.sandbox.guest.fairpass_reporters.session import SECONDS_A_TEST
@@ -79,8 +79,7 @@ class RepoScorer(Suite, ProjectScorer, SelectsTests, SupportsMending, HasMetrics
             runner = stand_ins.for_grading(runner, found, stand_in, layers)
             if self.partial_credit:
                 runner = with_a_limit_on_each_test(runner, calibration.seconds)
-            # Only bubblewrap can cover the files from which a workspace was made.
-            if self.partial_credit or context.sandbox.name != "bubblewrap":
+            if self.partial_credit or shows_the_original(runner):
                 runner = without_the_original(runner, layers)
             try:
                 run = runner.run(
