@@ -56,7 +56,7 @@ def test_a_later_release_in_node_modules_is_hidden_and_an_older_one_only_for_a_p
     }
     environment = built(tmp_path, files, ecosystem="javascript")
     assert (paths_in(environment), paths_in(environment, True)) == ([later], [later, older])
-    places = "node_modules /opt/fairpass/tree/node_modules"
+    places = "node_modules /opt/fairpass/tree"
     assert seen(sandbox, environment, StandIn.OWN_CODE, places) == {"the-bug"}
     assert seen(sandbox, environment, StandIn.EMPTY, places) == set()
 
