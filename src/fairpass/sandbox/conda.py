@@ -67,14 +67,14 @@ def install(
 def _match_times_to_bytecode(folder: Path) -> None:
     """Give each Python file the time that its packaged bytecode records.
 
-    Packaging changes those times, so Python would compile the file at each start, having nowhere to save it.
+    Packaging changes those times. The folder is read-only, so Python would recompile at every start.
     """
     for compiled in folder.glob("lib/python3.*/**/__pycache__/*.pyc"):
         source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")
         with suppress(OSError, struct.error), compiled.open("rb") as file:
             words = struct.unpack("<4x3I", file.read(16))
             written, size = words[:2] if words[0] else words[1:]  # Python 3.7 put a word of flags first.
-            if size == source.stat().st_size:  # A file that names its own folder has really changed.
+            if size == source.stat().st_size:  # The installer rewrites paths in a few files.
                 os.utime(source, (written, written))
 
 

@@ -11,8 +11,8 @@ from .protocol import PRISTINE
 def lay_out(folder: str, disk_bytes: int, user: int) -> None:
     """Mount every writable path on one in-memory file system, whose size is the disk limit.
 
-    The original files are then covered, since a task may remove or break some. Until `enter` is called, they
-    remain as the current folder.
+    The original files are then hidden, since they would show the code from before a planted bug. They stay
+    the current folder until `enter`, which may need to copy them.
     """
     os.chdir(PRISTINE if os.path.isdir(PRISTINE) else "/")
     if privileges.is_in_container():  # The container engine has made the mounts.
